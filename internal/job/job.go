@@ -1,0 +1,77 @@
+package job
+
+import "charter/internal/unit"
+
+// State is where a job is in its life.
+type State string
+
+// The states of a job. The last three are final.
+const (
+	Waiting   State = "waiting" // no task holds a host
+	Running   State = "running"
+	Done      State = "done"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+)
+
+// Final reports whether nothing more will happen to a job in this state.
+func (s State) Final() bool { return s != Waiting && s != Running }
+
+// Job is an accepted Spec, and what has become of it.
+type Job struct {
+	ID   ID     `json:"-"`
+	Key  string `json:"-"` // the submitter's idempotency key, if any
+	Spec *Spec  `json:"-"`
+
+	State     State      `json:"state"`
+	Submitted unit.Time  `json:"submitted"`
+	Finished  unit.Time  `json:"finished,omitempty"`
+	DoneBy    unit.Time  `json:"done_by,omitempty"`  // the promise; zero for a best-effort job
+	Risk      string     `json:"risk,omitempty"`     // why the promise may not be, or was not, kept
+	Reason    string     `json:"reason,omitempty"`   // why it failed or was cancelled
+	Stopping  bool       `json:"stopping,omitempty"` // cancelled, and waiting for its tasks to stop
+	Progress  []Progress `json:"progress"`           // one for each step
+}
+
+// Progress accounts for a step's tasks. Each is in one place: not yet drawn, in Again, in a grant, or ended.
+type Progress struct {
+	Drawn     int    `json:"drawn,omitempty"`   // how many have been taken from the array, in order
+	Again     []Task `json:"again,omitempty"`   // drawn, and waiting for another grant
+	Running   int    `json:"running,omitempty"` // live grants, each of which runs one task at a time
+	Done      int    `json:"done,omitempty"`
+	Failed    int    `json:"failed,omitempty"`
+	Cancelled int    `json:"cancelled,omitempty"`
+}
+
+// Ended returns the number of tasks that will not run again.
+func (p *Progress) Ended() int { return p.Done + p.Failed + p.Cancelled }
+
+// Task is one task of a step, about to make an attempt.
+type Task struct {
+	Index   int `json:"index"`
+	Attempt int `json:"attempt"`           // from 1
+	Retried int `json:"retried,omitempty"` // retries used
+}
+
+// Outcome is how an attempt ended.
+type Outcome string
+
+// The outcomes of an attempt.
+const (
+	Succeeded   Outcome = "done"
+	Errored     Outcome = "failed" // exited with another code than 0, died of a signal, or could not start
+	OutOfTime   Outcome = "out-of-time"
+	OutOfMemory Outcome = "out-of-memory"
+	Stopped     Outcome = "cancelled" // charter was asked to stop it
+	Lost        Outcome = "lost"      // it has stopped, and nobody saw how
+)
+
+// Result is what is known of an attempt that has ended.
+type Result struct {
+	Outcome    Outcome       `json:"outcome"`
+	ExitCode   int           `json:"exit_code"`        // as a shell gives it: 128+N for signal N; -1 if unknown
+	Detail     string        `json:"detail,omitempty"` // for people
+	Span       unit.Span     `json:"span"`
+	CPUTime    unit.Duration `json:"cpu_time,omitempty"`
+	PeakMemory unit.Bytes    `json:"peak_memory,omitempty"`
+}

@@ -1,0 +1,43 @@
+package job
+
+import (
+	"slices"
+
+	"charter/internal/unit"
+)
+
+// Offer is a change to a refused Spec that would be accepted. A zero field changes nothing.
+type Offer struct {
+	Deadline unit.Time
+	At       unit.Time // makes the job a reservation
+	Nodes    int       // this and the rest are upper bounds on every step
+	CPUs     unit.CPUs
+	Memory   unit.Bytes
+	GPUs     int64
+}
+
+// Apply returns a copy of spec with the offer taken.
+func (o Offer) Apply(spec *Spec) *Spec {
+	taken := *spec
+	if o.Deadline != 0 {
+		taken.Deadline = o.Deadline
+	}
+	if o.At != 0 {
+		taken.Kind, taken.Start = Reservation, o.At
+	}
+	taken.Steps = slices.Clone(spec.Steps)
+	for i := range taken.Steps {
+		step := &taken.Steps[i]
+		lower(&step.Nodes, o.Nodes)
+		lower(&step.Need.CPUs, o.CPUs)
+		lower(&step.Need.Memory, o.Memory)
+		lower(&step.Need.GPUs, o.GPUs)
+	}
+	return &taken
+}
+
+func lower[T ~int | ~int64](value *T, bound T) {
+	if bound != 0 {
+		*value = min(*value, bound)
+	}
+}

@@ -1,0 +1,89 @@
+// Package job defines what users ask for (Spec), and how far it has come (Job).
+package job
+
+import "charter/internal/unit"
+
+// ID numbers jobs from 1, in order of acceptance.
+type ID int64
+
+// Kind says what a job is promised.
+type Kind string
+
+// The four kinds of job.
+const (
+	BestEffort  Kind = "best-effort" // no promise: it queues
+	Immediate   Kind = "immediate"   // starts now
+	Reservation Kind = "reservation" // starts at Spec.Start
+	Deadline    Kind = "deadline"    // is done by Spec.Deadline
+)
+
+// Interrupt says what the scheduler may do to a running task.
+type Interrupt string
+
+// The values of Interrupt.
+const (
+	Never      Interrupt = "never"
+	Pause      Interrupt = "pause"
+	Restart    Interrupt = "restart"
+	Checkpoint Interrupt = "checkpoint"
+)
+
+// MayRunAgain reports whether the task's owner allows a second start that no retry pays for.
+func (i Interrupt) MayRunAgain() bool { return i == Restart || i == Checkpoint }
+
+// Spec is a request for work. Once submitted it is never changed in place, so it may be shared.
+type Spec struct {
+	Name     string     `json:"name,omitempty"`
+	Kind     Kind       `json:"kind"`
+	Start    unit.Time  `json:"start,omitempty"`    // nothing runs before it
+	Deadline unit.Time  `json:"deadline,omitempty"` // of a deadline job only
+	Budget   unit.Money `json:"budget,omitempty"`
+	After    []ID       `json:"after,omitempty"` // jobs that must be done first
+	Steps    []Step     `json:"steps"`
+	Dir      string     `json:"dir,omitempty"`
+	Env      []string   `json:"-"` // NAME=VALUE; stored apart, since many jobs have the same
+}
+
+// Step is a command, run as one task or as an array of like tasks.
+type Step struct {
+	Name      string         `json:"name,omitempty"`
+	Command   []string       `json:"command,omitempty"`
+	Array     *Array         `json:"array,omitempty"`
+	After     []int          `json:"after,omitempty"` // earlier steps of this job that must be done first
+	Pool      string         `json:"pool,omitempty"`  // empty for any
+	Nodes     int            `json:"nodes"`
+	Need      unit.Resources `json:"need"` // on each node
+	GPUType   string         `json:"gpu_type,omitempty"`
+	Limit     unit.Duration  `json:"limit,omitempty"` // zero for none
+	Estimate  unit.Duration  `json:"estimate,omitempty"`
+	Grace     unit.Duration  `json:"grace,omitempty"` // between TERM and KILL
+	Retries   int            `json:"retries,omitempty"`
+	Interrupt Interrupt      `json:"interrupt"`
+}
+
+// Promised reports whether a yes to s is backed by a plan.
+func (s *Spec) Promised() bool { return s.Kind != BestEffort }
+
+// Tasks returns the number of tasks in the step.
+func (s *Step) Tasks() int {
+	if s.Array == nil {
+		return 1
+	}
+	return s.Array.Len()
+}
+
+// Index returns the index of the step's nth task, counting from 0.
+func (s *Step) Index(n int) int {
+	if s.Array == nil {
+		return 0
+	}
+	return s.Array.At(n)
+}
+
+// AtOnce returns how many of the step's tasks may run at the same time.
+func (s *Step) AtOnce() int {
+	if s.Array != nil && s.Array.Throttle > 0 {
+		return min(s.Array.Throttle, s.Tasks())
+	}
+	return s.Tasks()
+}

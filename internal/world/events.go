@@ -1,0 +1,93 @@
+// Package world is the engine's whole vocabulary with the outside: events that go in, and the records,
+// effects and answers that come out. The server and the simulator both speak it.
+package world
+
+import (
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/unit"
+)
+
+// Event is something that happened, or that someone asks for.
+type Event interface{ event() }
+
+// Began reports that a task's process has started. Like every report, it may come more than once,
+// but the reports of one grant come in order.
+type Began struct {
+	Grant plan.GrantID
+	Task  int // its index
+	At    unit.Time
+}
+
+// Ended reports that every process of a task, on all of its hosts, is gone.
+type Ended struct {
+	Grant  plan.GrantID
+	Task   int
+	Result job.Result
+}
+
+// Closed reports that a grant will start no more tasks: the one that has begun is its last.
+type Closed struct {
+	Grant plan.GrantID
+	Last  int // that task's index
+}
+
+// Released reports that nothing runs or will run under a grant. A task with no Ended never started.
+type Released struct {
+	Grant plan.GrantID
+}
+
+// Reachable reports that a host can, or cannot, be reached. It says nothing of the host's tasks.
+type Reachable struct {
+	Host int
+	Up   bool
+}
+
+// Ticket ties an Answer to its request.
+type Ticket uint64
+
+// Submit asks for a job to be accepted. Spec must have passed Validate.
+type Submit struct {
+	Ticket  Ticket
+	Key     string
+	Spec    *job.Spec
+	Settled map[job.ID]job.State // the final states of those in Spec.After that have left the engine
+	Quote   bool                 // answer, and book nothing
+	Offers  bool                 // a refusal should come with offers
+}
+
+// Cancel asks for a job to be stopped.
+type Cancel struct {
+	Ticket Ticket
+	Job    job.ID
+}
+
+// Extend asks for new terms for a job. A zero field changes nothing.
+type Extend struct {
+	Ticket   Ticket
+	Job      job.ID
+	Limit    unit.Duration // for every step
+	Deadline unit.Time
+}
+
+// Service asks for hosts to be taken out of service, or put back. Unless forced, it is refused if it
+// would break a promise or cut into a running task.
+type Service struct {
+	Ticket      Ticket
+	Hosts       []int
+	Resume      bool // ends the drain and drops all maintenance
+	Drain       bool
+	Maintenance unit.Span // zero for none
+	Reason      string
+	Force       bool
+}
+
+func (Began) event()     {}
+func (Ended) event()     {}
+func (Closed) event()    {}
+func (Released) event()  {}
+func (Reachable) event() {}
+func (Submit) event()    {}
+func (Cancel) event()    {}
+func (Extend) event()    {}
+func (Service) event()   {}

@@ -1,0 +1,107 @@
+package world
+
+import (
+	"errors"
+
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/ranges"
+	"charter/internal/site"
+	"charter/internal/unit"
+)
+
+// Output is what the engine wants done. Store Records in one transaction; only then carry out Effects,
+// in order, and give Answers. Searches need not wait.
+//
+// Records point into the engine and all the slices are reused, so copy or encode them before the next
+// call to it. The effects, answers and searches themselves may be kept.
+type Output struct {
+	Records  Records
+	Effects  []Effect
+	Answers  []Answer
+	Searches []Search
+}
+
+// Records are rows to write. All the rows of unfinished work are what an engine recovers from.
+type Records struct {
+	Jobs      []JobRecord
+	Grants    []*plan.Grant
+	Released  []plan.GrantID // grants to delete
+	Attempts  []Attempt
+	Hosts     []HostRecord
+	LastJob   job.ID
+	LastGrant plan.GrantID
+}
+
+// JobRecord is a job and the slots that are booked for its waiting tasks.
+type JobRecord struct {
+	Job     *job.Job
+	Plan    []*plan.Segment
+	NewSpec bool // the job is new, or its Spec has been replaced
+}
+
+// Attempt is one try at a task that has ended.
+type Attempt struct {
+	Job    job.ID
+	Step   int
+	Task   job.Task
+	Hosts  ranges.Set
+	Result job.Result
+}
+
+// HostRecord is what an operator has said about a host.
+type HostRecord struct {
+	Host    int
+	Service site.Service
+}
+
+// Effect is an order to a Driver. Every effect is idempotent.
+type Effect interface{ effect() }
+
+// Start orders a grant to be run. For a grant that the driver knows, it starts nothing anew: it sets
+// the time limit to the one in Spec, and has the grant's reports sent again.
+type Start struct {
+	Grant plan.Grant
+	Spec  *job.Spec
+}
+
+// Stop orders a grant's task to be stopped (TERM, grace, KILL) and no more to be started.
+type Stop struct{ Grant plan.GrantID }
+
+// Forget says that all of a grant's reports are stored, and that it will never be named again.
+type Forget struct{ Grant plan.GrantID }
+
+func (Start) effect()  {}
+func (Stop) effect()   {}
+func (Forget) effect() {}
+
+// Search is long work on a snapshot. It may run on any goroutine; give its result to the engine.
+type Search func() Event
+
+// Driver runs grants on real hosts, and reports through the function that it was made with.
+type Driver interface {
+	// Do carries out effects in order, without waiting for a host. The first call, which may be empty,
+	// starts every live grant, so the driver then drops whatever else it has on record.
+	Do(effects []Effect)
+	// Close lets go of the hosts. Tasks run on, and an idle runner leaves.
+	Close() error
+}
+
+// Answer is the reply to a request.
+type Answer struct {
+	Ticket   Ticket
+	Err      error // the request itself is at fault; the other fields are then empty
+	Accepted bool
+
+	Job      job.ID          // zero for a quote
+	DoneBy   unit.Time       // zero for a best-effort job
+	Expected unit.Time       // the finish if tasks take their estimates; zero for a best-effort job
+	Plan     []*plan.Segment // in order of start
+
+	Reason string // of a refusal
+	Offers []job.Offer
+}
+
+// ErrNoSuchJob is wrapped by the error for a request that names a job which is not in the engine.
+// That job has finished, or never was.
+var ErrNoSuchJob = errors.New("no such job")
