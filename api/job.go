@@ -1,0 +1,124 @@
+package api
+
+import "time"
+
+// State is where a job is in its life.
+type State string
+
+// The states of a job. The last three are final.
+const (
+	Waiting   State = "waiting"
+	Running   State = "running"
+	Done      State = "done"
+	Failed    State = "failed"
+	Cancelled State = "cancelled"
+)
+
+// Final reports whether nothing more will happen to a job in this state.
+func (s State) Final() bool { return s == Done || s == Failed || s == Cancelled }
+
+// Job is an accepted request, and how far it has come.
+type Job struct {
+	ID       int64      `json:"id"`
+	Name     string     `json:"name,omitempty"`
+	State    State      `json:"state" enum:"waiting,running,done,failed,cancelled"`
+	Stopping bool       `json:"stopping,omitempty" doc:"Cancelled, and waiting for its tasks to stop."`
+	Reason   string     `json:"reason,omitempty" doc:"Why it failed or was cancelled."`
+	Cost     float64    `json:"cost" doc:"So far, in dollars. Owned hosts cost 0."`
+	Tasks    TaskCounts `json:"tasks"`
+
+	Kind      string    `json:"kind" enum:"best-effort,immediate,reservation,deadline"`
+	Submitted time.Time `json:"submitted"`
+	Start     time.Time `json:"start,omitzero" doc:"Nothing runs before then."`
+	Deadline  time.Time `json:"deadline,omitzero"`
+	DoneBy    time.Time `json:"done_by,omitzero" doc:"The promise; absent for a best-effort job."`
+	Risk      string    `json:"risk,omitempty" doc:"Why the promise may not be, or was not, kept."`
+	Finished  time.Time `json:"finished,omitzero"`
+	Budget    float64   `json:"budget,omitempty" doc:"In dollars."`
+
+	Command         []string  `json:"command" doc:"For display: a byte that is not UTF-8 is shown as \\xNN."`
+	Dir             string    `json:"dir" doc:"For display, like command."`
+	TimeSeconds     float64   `json:"time_seconds,omitempty" doc:"The limit on each task; absent if there is none."`
+	EstimateSeconds float64   `json:"estimate_seconds,omitempty"`
+	Nodes           int       `json:"nodes"`
+	Need            Resources `json:"need" doc:"On each node."`
+	Pool            string    `json:"pool,omitempty"`
+	Array           string    `json:"array,omitempty"`
+	After           []int64   `json:"after,omitempty"`
+	Retries         int       `json:"retries,omitempty"`
+	Interrupt       string    `json:"interrupt"`
+}
+
+// TaskCounts says where a job's tasks are. The other counts add up to Total.
+type TaskCounts struct {
+	Total     int `json:"total"`
+	Waiting   int `json:"waiting"`
+	Running   int `json:"running"`
+	Done      int `json:"done"`
+	Failed    int `json:"failed"`
+	Cancelled int `json:"cancelled"`
+}
+
+// Resources is what a host has, or what a task needs on each of its hosts.
+type Resources struct {
+	CPUs        float64 `json:"cpus"`
+	MemoryBytes int64   `json:"memory_bytes,omitempty"`
+	GPUs        int64   `json:"gpus,omitempty"`
+	GPUType     string  `json:"gpu_type,omitempty"`
+}
+
+// JobDetail is a job with all that is known of it.
+type JobDetail struct {
+	Job
+	Why      string        `json:"why,omitempty" doc:"Why it waits."`
+	Expected time.Time     `json:"expected,omitzero" doc:"The finish if tasks take their estimates."`
+	Plan     []Segment     `json:"plan,omitempty" doc:"What is booked for its waiting tasks."`
+	Running  []RunningTask `json:"running,omitempty"`
+	ExitCode *int          `json:"exit_code,omitempty" doc:"Of a finished job: 0 if it is done, else the code of the first task whose last attempt failed, or 1 if there is no such code."`
+	AttemptPage
+}
+
+// RunningTask is a task that holds hosts.
+type RunningTask struct {
+	Task    int       `json:"task" doc:"Its index in the array; 0 if the job is not one."`
+	Attempt int       `json:"attempt" doc:"From 1."`
+	Hosts   []string  `json:"hosts" doc:"By rank."`
+	GPUs    [][]int   `json:"gpus,omitempty" doc:"For each rank, which of its host's GPUs."`
+	Began   time.Time `json:"began,omitzero" doc:"Absent while it is being started."`
+}
+
+// Attempt is one try at a task that has ended.
+type Attempt struct {
+	Task            int       `json:"task" doc:"Its index in the array; 0 if the job is not one."`
+	Attempt         int       `json:"attempt" doc:"From 1."`
+	Hosts           []string  `json:"hosts" doc:"By rank."`
+	Outcome         string    `json:"outcome" doc:"done, failed, out-of-time, out-of-memory, cancelled or lost."`
+	ExitCode        int       `json:"exit_code" doc:"As a shell gives it: 128+N for signal N. -1 if unknown."`
+	Detail          string    `json:"detail,omitempty"`
+	Began           time.Time `json:"began,omitzero"`
+	Ended           time.Time `json:"ended,omitzero"`
+	CPUSeconds      float64   `json:"cpu_seconds"`
+	PeakMemoryBytes int64     `json:"peak_memory_bytes"`
+}
+
+// AttemptPage is some of a job's attempts, in the order in which they ended.
+type AttemptPage struct {
+	Attempts     []Attempt `json:"attempts"`
+	NextAttempts string    `json:"next_attempts,omitempty" doc:"The cursor for more attempts; absent on the last page."`
+}
+
+// ListQuery selects jobs. With no States, no Name and not All, it selects every unfinished job and the
+// 20 that finished last.
+type ListQuery struct {
+	States []State
+	Name   string
+	All    bool
+	Limit  int    // the most jobs in a page; zero for the server's default
+	Cursor string // JobPage.Next of the page before
+}
+
+// JobPage is some jobs, newest first.
+type JobPage struct {
+	Jobs []Job  `json:"jobs"`
+	Next string `json:"next,omitempty" doc:"The cursor for more jobs; absent on the last page."`
+}

@@ -1,0 +1,83 @@
+package api
+
+import "time"
+
+// KeyHeader carries a submit's idempotency key. However often a request is sent with one key, it makes
+// one job. Keys that grow with time are the cheapest to store.
+const KeyHeader = "Idempotency-Key"
+
+// JobRequest asks for a command to be run, as one task or as an array.
+type JobRequest struct {
+	Command []string `json:"command" doc:"The program and its arguments. No shell reads them."`
+	Name    string   `json:"name,omitempty"`
+	Dir     string   `json:"dir" doc:"The absolute path of the folder to run in."`
+	Env     []string `json:"env,omitempty" doc:"The whole environment, as NAME=VALUE. No reply contains it."`
+	Base64  bool     `json:"base64,omitempty" doc:"Each string in command, dir and env is base64, to carry bytes that are not UTF-8. The Go client does this when needed."`
+
+	Time     string `json:"time,omitempty" example:"1h30m" doc:"The limit on each task's running time. A promise needs one."`
+	Estimate string `json:"estimate,omitempty" doc:"How long a task is expected to take."`
+	Grace    string `json:"grace,omitempty" doc:"The time between TERM and KILL. The site sets the default."`
+
+	Deadline time.Time `json:"deadline,omitzero" doc:"Asks for a promise to be done by then."`
+	Start    time.Time `json:"start,omitzero" doc:"Nothing runs before then."`
+	At       time.Time `json:"at,omitzero" doc:"Asks for a reservation that starts then."`
+	Now      bool      `json:"now,omitempty" doc:"Asks to start at once or be refused."`
+	Budget   string    `json:"budget,omitempty" example:"40.50" doc:"The most that the job may cost, in dollars."`
+
+	Nodes  int    `json:"nodes,omitempty" doc:"How many hosts each task takes at once; 1 by default."`
+	CPUs   string `json:"cpus,omitempty" example:"0.5" doc:"On each node; 1 by default."`
+	Memory string `json:"memory,omitempty" example:"16G" doc:"On each node."`
+	GPUs   string `json:"gpus,omitempty" example:"V100:1" doc:"On each node, as [TYPE:]N."`
+	Pool   string `json:"pool,omitempty" doc:"Any pool by default."`
+
+	Array     string  `json:"array,omitempty" example:"1-1000%8" doc:"The tasks' indexes, and after % the most at once."`
+	After     []int64 `json:"after,omitempty" doc:"Jobs that must be done first."`
+	Retries   int     `json:"retries,omitempty" doc:"How often a task that fails is run again."`
+	Interrupt string  `json:"interrupt,omitempty" doc:"What may be done to a running task: never (the default), pause, restart or checkpoint."`
+}
+
+// ExtendRequest asks for new terms for a job. An absent field changes nothing.
+type ExtendRequest struct {
+	Time     string    `json:"time,omitempty" example:"2h" doc:"The new limit on each task's running time, in all."`
+	Deadline time.Time `json:"deadline,omitzero"`
+}
+
+// Answer is a yes or a no to a request. A no is not an error.
+type Answer struct {
+	Accepted bool      `json:"accepted"`
+	ID       int64     `json:"id,omitempty" doc:"The job; absent in a quote."`
+	DoneBy   time.Time `json:"done_by,omitzero" doc:"The promise; absent for a best-effort job."`
+	Expected time.Time `json:"expected,omitzero" doc:"The finish if tasks take their estimates."`
+	AtMost   *float64  `json:"at_most,omitempty" doc:"The cap on the cost of an accepted job, in dollars. Owned hosts cost 0."`
+	Plan     []Segment `json:"plan,omitempty" doc:"What is booked, in order of start."`
+
+	Reason string  `json:"reason,omitempty" doc:"Why the request is refused."`
+	Offers []Offer `json:"offers,omitempty"`
+}
+
+// Offer is a change to a refused request that would be accepted.
+type Offer struct {
+	Flags  []string    `json:"flags" doc:"Arguments to add to the command line."`
+	Fields OfferFields `json:"fields" doc:"The same change, as fields to overwrite in the request."`
+}
+
+// OfferFields are the fields of a JobRequest that an offer changes.
+type OfferFields struct {
+	Deadline time.Time `json:"deadline,omitzero"`
+	Now      *bool     `json:"now,omitempty"`
+	At       time.Time `json:"at,omitzero"`
+	Nodes    int       `json:"nodes,omitempty"`
+	CPUs     string    `json:"cpus,omitempty"`
+	Memory   string    `json:"memory,omitempty"`
+	GPUs     string    `json:"gpus,omitempty"`
+}
+
+// Segment is booked room for tasks: Width side by side, Rounds times in a row.
+type Segment struct {
+	Pool   string    `json:"pool"`
+	Start  time.Time `json:"start"`
+	End    time.Time `json:"end,omitzero" doc:"Absent if the tasks have no time limit."`
+	Nodes  int       `json:"nodes" doc:"Of each task."`
+	Width  int       `json:"width" doc:"How many tasks run side by side."`
+	Rounds int       `json:"rounds" doc:"How many run one after another."`
+}

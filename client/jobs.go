@@ -1,0 +1,128 @@
+package client
+
+import (
+	"context"
+	"encoding/base64"
+	"iter"
+	"net/http"
+	"net/url"
+	"slices"
+	"strconv"
+	"strings"
+	"unicode/utf8"
+
+	"github.com/google/uuid"
+
+	"charter/api"
+)
+
+// Submit asks for a job to be accepted. One call makes at most one job.
+func (c *Client) Submit(ctx context.Context, job api.JobRequest) (*api.Answer, error) {
+	key, err := uuid.NewV7()
+	if err != nil {
+		return nil, err
+	}
+	return c.SubmitOnce(ctx, key.String(), job)
+}
+
+// SubmitOnce is Submit with the caller's own key. All calls with one key make at most one job.
+func (c *Client) SubmitOnce(ctx context.Context, key string, job api.JobRequest) (*api.Answer, error) {
+	return c.ask(ctx, "/jobs", key, job)
+}
+
+// Quote returns what Submit would, and books nothing.
+func (c *Client) Quote(ctx context.Context, job api.JobRequest) (*api.Answer, error) {
+	return c.ask(ctx, "/quotes", "", job)
+}
+
+func (c *Client) ask(ctx context.Context, path, key string, job api.JobRequest) (*api.Answer, error) {
+	// JSON would put U+FFFD in the place of each byte that is not UTF-8.
+	if notText(job.Name) {
+		return nil, &api.Error{Status: http.StatusUnprocessableEntity, Code: api.Invalid, Field: "name", Message: "is not valid UTF-8"}
+	}
+	if notText(job.Dir) || slices.ContainsFunc(job.Command, notText) || slices.ContainsFunc(job.Env, notText) {
+		job.Base64, job.Dir, job.Command, job.Env = true, inBase64(job.Dir)[0], inBase64(job.Command...), inBase64(job.Env...)
+	}
+	return call[api.Answer](ctx, c, request{method: http.MethodPost, path: path, body: job, key: key})
+}
+
+func notText(s string) bool { return !utf8.ValidString(s) }
+
+func inBase64(raw ...string) []string {
+	encoded := make([]string, len(raw))
+	for i, s := range raw {
+		encoded[i] = base64.StdEncoding.EncodeToString([]byte(s))
+	}
+	return encoded
+}
+
+// List returns one page of jobs, newest first.
+func (c *Client) List(ctx context.Context, q api.ListQuery) (*api.JobPage, error) {
+	states := make([]string, len(q.States))
+	for i, state := range q.States {
+		states[i] = string(state)
+	}
+	query := url.Values{}
+	set(query, "state", strings.Join(states, ","))
+	set(query, "name", q.Name)
+	set(query, "all", q.All)
+	set(query, "limit", q.Limit)
+	set(query, "cursor", q.Cursor)
+	return call[api.JobPage](ctx, c, request{method: http.MethodGet, path: "/jobs", query: query})
+}
+
+// Jobs yields the jobs of every page, newest first. An error is the last thing that it yields.
+func (c *Client) Jobs(ctx context.Context, q api.ListQuery) iter.Seq2[api.Job, error] {
+	return func(yield func(api.Job, error) bool) {
+		for q := q; ; {
+			page, err := c.List(ctx, q)
+			if err != nil {
+				yield(api.Job{}, err)
+				return
+			}
+			for _, job := range page.Jobs {
+				if !yield(job, nil) {
+					return
+				}
+			}
+			if q.Cursor = page.Next; q.Cursor == "" {
+				return
+			}
+		}
+	}
+}
+
+// Job returns a job with the first page of its attempts.
+func (c *Client) Job(ctx context.Context, id int64) (*api.JobDetail, error) {
+	return call[api.JobDetail](ctx, c, request{method: http.MethodGet, path: jobPath(id)})
+}
+
+// Attempts returns the page of a job's attempts at cursor, which is empty for the first.
+func (c *Client) Attempts(ctx context.Context, id int64, cursor string) (*api.AttemptPage, error) {
+	query := url.Values{}
+	set(query, "cursor", cursor)
+	return call[api.AttemptPage](ctx, c, request{method: http.MethodGet, path: jobPath(id) + "/attempts", query: query})
+}
+
+// Wait returns a job once it has finished.
+func (c *Client) Wait(ctx context.Context, id int64) (*api.JobDetail, error) {
+	for {
+		job, err := call[api.JobDetail](ctx, c, request{method: http.MethodGet, path: jobPath(id) + "/wait"})
+		if err != nil || job.State.Final() {
+			return job, err
+		}
+	}
+}
+
+// Cancel orders a job to stop, and returns it as it then is; Wait tells when its tasks are gone.
+// For a job that is already done or has failed, the error's code is api.Conflict.
+func (c *Client) Cancel(ctx context.Context, id int64) (*api.Job, error) {
+	return call[api.Job](ctx, c, request{method: http.MethodPost, path: jobPath(id) + "/cancel"})
+}
+
+// Extend asks for new terms for a job. After a refusal the old ones stand.
+func (c *Client) Extend(ctx context.Context, id int64, terms api.ExtendRequest) (*api.Answer, error) {
+	return call[api.Answer](ctx, c, request{method: http.MethodPost, path: jobPath(id) + "/extend", body: terms})
+}
+
+func jobPath(id int64) string { return "/jobs/" + strconv.FormatInt(id, 10) }
