@@ -2,8 +2,9 @@
 package plan
 
 import (
+	"cmp"
+
 	"charter/internal/job"
-	"charter/internal/ranges"
 	"charter/internal/unit"
 )
 
@@ -34,19 +35,49 @@ type Share struct {
 // Slots returns how many tasks the segment has room for.
 func (s *Segment) Slots() int { return s.Width * s.Rounds }
 
-// GrantID numbers grants from 1. No number that was stored is used twice.
-type GrantID int64
+// Slot returns the span of the nth round.
+func (s *Segment) Slot(round int) unit.Span {
+	each := s.Span.Length() / unit.Duration(s.Rounds)
+	return s.Span.Start.Add(each.Times(round)).For(each)
+}
 
-// Grant is leave for a runner to run tasks of one step in one slot, one after another, starting none
-// after StartBy. Short tasks share a grant so that they do not each wait for the disk.
-type Grant struct {
-	ID      GrantID    `json:"-"`
-	Job     job.ID     `json:"job"`
-	Step    int        `json:"step,omitempty"`
-	Tasks   []job.Task `json:"tasks"`          // those that have not ended, in order
-	Hosts   ranges.Set `json:"-"`              // host numbers; the lowest is rank 0
-	GPUs    [][]int    `json:"gpus,omitempty"` // for each rank, which of its host's GPUs, from 0
-	Span    unit.Span  `json:"span"`           // as booked
-	StartBy unit.Time  `json:"start_by"`
-	Began   unit.Time  `json:"began,omitempty"` // when Tasks[0] began, if it has
+// WithoutFirst returns what is left of s once one of its earliest slots is taken out.
+func (s *Segment) WithoutFirst() []*Segment {
+	edge := s.Slot(0)
+	return s.split(edge, unit.Span{Start: edge.End, End: s.Span.End})
+}
+
+// WithoutLast returns what is left of s once one of its latest slots is taken out.
+func (s *Segment) WithoutLast() []*Segment {
+	edge := s.Slot(s.Rounds - 1)
+	return s.split(edge, unit.Span{Start: s.Span.Start, End: edge.Start})
+}
+
+func (s *Segment) split(edge, rest unit.Span) []*Segment {
+	var parts []*Segment
+	if s.Width > 1 {
+		parts = append(parts, &Segment{Job: s.Job, Step: s.Step, Place: s.Place, Span: edge, Width: s.Width - 1, Rounds: 1})
+	}
+	if s.Rounds > 1 {
+		parts = append(parts, &Segment{Job: s.Job, Step: s.Step, Place: s.Place, Span: rest, Width: s.Width, Rounds: s.Rounds - 1})
+	}
+	return parts
+}
+
+// ByStart orders segments by their start.
+func ByStart(a, b *Segment) int { return cmp.Compare(a.Span.Start, b.Span.Start) }
+
+// End returns when the last of the segments ends, or zero if there are none.
+func End(segments []*Segment) unit.Time {
+	var end unit.Time
+	for _, s := range segments {
+		end = max(end, s.Span.End)
+	}
+	return end
+}
+
+// Change edits the plans of any number of jobs. It is committed whole or not at all.
+type Change struct {
+	Drop []*Segment
+	Add  []*Segment
 }

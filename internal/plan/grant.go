@@ -1,0 +1,25 @@
+package plan
+
+import (
+	"charter/internal/job"
+	"charter/internal/ranges"
+	"charter/internal/unit"
+)
+
+// GrantID numbers grants from 1. No number that was stored is used twice.
+type GrantID int64
+
+// Grant is leave for a runner to run tasks of one step in one slot, one after another, starting none
+// after StartBy. Short tasks share a grant so that they do not each wait for the disk.
+type Grant struct {
+	ID      GrantID        `json:"-"`
+	Job     job.ID         `json:"job"`
+	Step    int            `json:"step,omitempty"`
+	Tasks   []job.Task     `json:"tasks"`          // those that have not ended, in order
+	Hosts   ranges.Set     `json:"-"`              // host numbers; the lowest is rank 0
+	GPUs    [][]int        `json:"gpus,omitempty"` // for each rank, which of its host's GPUs, from 0
+	Size    unit.Resources `json:"size"`           // what it holds on each host: all of it, in an exclusive pool
+	Span    unit.Span      `json:"span"`           // as booked
+	StartBy unit.Time      `json:"start_by"`
+	Began   unit.Time      `json:"began,omitempty"` // when Tasks[0] began, if it has
+}

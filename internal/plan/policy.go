@@ -1,0 +1,28 @@
+package plan
+
+import "charter/internal/job"
+
+// Policies are the tactics in use. They only suggest: the checker passes or rejects what comes of them,
+// so a bad one can cost acceptances or waiting time, and never a promise.
+//
+// A policy must be deterministic, and safe to call from several goroutines.
+type Policies struct {
+	Admission Admission
+	Queue     Queue
+}
+
+// Admission finds plans for jobs that ask for a promise.
+type Admission interface {
+	// Admit drafts the slots that r lacks, and reports whether it found them all. It is called on the
+	// engine's loop with little effort to spend; if that runs out, again on a snapshot with much more.
+	Admit(d *Draft, r *Request) bool
+}
+
+// Queue orders best-effort work. Whatever it says, work that has waited for the site's patience goes
+// first, oldest first.
+type Queue interface {
+	// Rank places a step in the queue: lowest first, and among equals in order of arrival.
+	Rank(step *job.Step) float64
+	// Backfills reports whether work may pass the first in the queue, if that does not delay it.
+	Backfills() bool
+}

@@ -1,0 +1,67 @@
+// Package policy names the built-in policies, slot by slot.
+package policy
+
+import (
+	"errors"
+	"fmt"
+	"maps"
+	"slices"
+	"strings"
+
+	"charter/internal/plan"
+	"charter/internal/policy/admission"
+	"charter/internal/policy/queue"
+)
+
+var (
+	admissions = slot[plan.Admission]{"admission", "plain", map[string]plan.Admission{
+		"plain": admission.Plain{},
+	}}
+	queues = slot[plan.Queue]{"queue", "short-first", map[string]plan.Queue{
+		"fcfs":        queue.FCFS{},
+		"easy":        queue.EASY{},
+		"short-first": queue.ShortFirst{},
+	}}
+)
+
+type slot[P any] struct {
+	name     string
+	standard string
+	policies map[string]P
+}
+
+func (s slot[P]) names() []string { return slices.Sorted(maps.Keys(s.policies)) }
+
+func (s slot[P]) choose(names map[string]string) P {
+	if name, found := names[s.name]; found {
+		return s.policies[name]
+	}
+	return s.policies[s.standard]
+}
+
+// Names returns the names of the policies in each slot.
+func Names() map[string][]string {
+	return map[string][]string{admissions.name: admissions.names(), queues.name: queues.names()}
+}
+
+// Check returns an error, with the choices, unless the slot has a policy of that name.
+func Check(slot, name string) error {
+	all := Names()
+	names, found := all[slot]
+	if !found {
+		return fmt.Errorf("there is no policy slot %q: use %s", slot, strings.Join(slices.Sorted(maps.Keys(all)), ", "))
+	}
+	if !slices.Contains(names, name) {
+		return fmt.Errorf("there is no %s policy %q: use %s", slot, name, strings.Join(names, ", "))
+	}
+	return nil
+}
+
+// Choose returns the named policies, and the default for each slot that is not named.
+func Choose(names map[string]string) (plan.Policies, error) {
+	var errs []error
+	for _, slot := range slices.Sorted(maps.Keys(names)) {
+		errs = append(errs, Check(slot, names[slot]))
+	}
+	return plan.Policies{Admission: admissions.choose(names), Queue: queues.choose(names)}, errors.Join(errs...)
+}
