@@ -21,6 +21,8 @@ type Site struct {
 	Patience unit.Duration // how long best-effort work waits before new promises must plan around it
 
 	Policy map[string]string // names by slot; a slot that is absent has its default
+
+	hostNumbers map[string]int // by name; nil in a Site that is written as a literal
 }
 
 // Pool is hosts of one size that are reached and shared in one way.

@@ -1,0 +1,96 @@
+package site
+
+import (
+	"fmt"
+	"strings"
+	"sync"
+
+	"charter/internal/format/yamlfile"
+	"charter/internal/unit"
+)
+
+// Load reads the site file at path. If there is none, the error is fs.ErrNotExist.
+func Load(path string, opts Options) (*Site, error) {
+	text, err := yamlfile.ReadFile(path)
+	if err != nil {
+		return nil, err
+	}
+	return Parse(path, text, opts)
+}
+
+// Parse reads the text of a site file; each error begins with name and a line.
+// A file without the key pools has the pool of Local.
+func Parse(name string, text []byte, opts Options) (*Site, error) {
+	entries, err := yamlfile.ReadMapping(name, text)
+	if err != nil {
+		return nil, err
+	}
+	if opts.Probe != nil {
+		opts.Probe = sync.OnceValues(opts.Probe)
+	}
+	s := withDefaults(opts)
+	for _, entry := range entries {
+		if err := s.read(entry, opts); err != nil {
+			return nil, err
+		}
+	}
+	if len(s.Pools) == 0 {
+		s.addLocalPool(opts)
+	}
+	return s, nil
+}
+
+func (s *Site) read(entry yamlfile.Entry, opts Options) (err error) {
+	switch entry.Key {
+	case "pools":
+		err = s.readPools(entry, opts)
+	case "start":
+		s.Start, err = yamlfile.Parse(entry, unit.ParseDuration)
+	case "grace":
+		s.Grace, err = yamlfile.Parse(entry, unit.ParseDuration)
+	case "stop":
+		s.Stop, err = yamlfile.Parse(entry, unit.ParseDuration)
+	case "save":
+		s.Save, err = yamlfile.Parse(entry, unit.ParseDuration)
+	case "restore":
+		s.Restore, err = yamlfile.Parse(entry, unit.ParseDuration)
+	case "patience":
+		s.Patience, err = yamlfile.Parse(entry, unit.ParseDuration)
+	case "margin":
+		s.Margin, err = yamlfile.Parse(entry, parseMargin)
+	case "policy":
+		s.Policy, err = readPolicy(entry, opts.CheckPolicy)
+	default:
+		err = entry.Unknown("pools", "start", "grace", "stop", "save", "restore", "patience", "margin", "policy")
+	}
+	return err
+}
+
+func parseMargin(text string) (margin Margin, err error) {
+	if strings.Contains(text, "%") {
+		margin.PerMille, err = unit.ParsePerMille(text)
+	} else if margin.Fixed, err = unit.ParseDuration(text); err != nil {
+		err = fmt.Errorf("%w, or a percentage such as 5%%", err)
+	}
+	return margin, err
+}
+
+func readPolicy(entry yamlfile.Entry, check func(slot, name string) error) (map[string]string, error) {
+	slots, err := entry.Mapping()
+	if err != nil {
+		return nil, err
+	}
+	policy := make(map[string]string, len(slots))
+	for _, slot := range slots {
+		if policy[slot.Key], err = slot.Scalar(); err != nil {
+			return nil, err
+		}
+		if check == nil {
+			continue
+		}
+		if err := check(slot.Key, slot.Text); err != nil {
+			return nil, slot.Errorf("%w", err)
+		}
+	}
+	return policy, nil
+}
