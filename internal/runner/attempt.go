@@ -1,0 +1,96 @@
+package runner
+
+import (
+	"fmt"
+	"syscall"
+	"time"
+
+	"github.com/dustin/go-humanize"
+	"golang.org/x/sys/unix"
+
+	"charter/internal/job"
+	"charter/internal/runner/proc"
+	"charter/internal/unit"
+)
+
+// Exit codes, as a shell gives them.
+const (
+	exitCannotRun = 126
+	exitNotFound  = 127
+	exitSignalled = 128 // plus the signal's number
+)
+
+// attempt is a task that a keeper is running.
+type attempt struct {
+	task    job.Task
+	last    bool // of its part
+	began   time.Time
+	pid     int        // of the main process, and of the process group
+	sampled unit.Bytes // the most memory that the watcher has seen in use
+
+	terminated time.Time   // when TERM was sent, if it was
+	imposed    job.Outcome // why, unless it was only for leftovers
+	detail     string
+}
+
+// usage is what the kernel tells of an attempt's processes as they are reaped.
+type usage struct {
+	status  syscall.WaitStatus // of the main process
+	cpu     time.Duration
+	peak    unit.Bytes
+	touched unit.Bytes
+}
+
+func (u *usage) add(exit proc.Exit) {
+	u.cpu += exit.CPU
+	u.peak = max(u.peak, exit.Peak)
+	u.touched += exit.Touched
+}
+
+// span ends by the monotonic clock, so that its length is right whatever the wall clock did.
+func (a *attempt) span() unit.Span {
+	return unit.FromTime(a.began).For(unit.FromDuration(time.Since(a.began)))
+}
+
+// failure is the result of a task that could not be started.
+func (a *attempt) failure(code int, detail string) job.Result {
+	return job.Result{Outcome: job.Errored, ExitCode: code, Detail: detail, Span: a.span()}
+}
+
+// result judges a task that ran. Starved says that the kernel killed one of its processes for memory.
+func (a *attempt) result(used usage, starved bool, limit unit.Bytes) job.Result {
+	r := job.Result{
+		Outcome:    job.Errored,
+		ExitCode:   used.status.ExitStatus(),
+		Span:       a.span(),
+		CPUTime:    unit.FromDuration(used.cpu.Round(time.Millisecond)),
+		PeakMemory: a.peakMemory(used),
+	}
+	if used.status.Signaled() {
+		signal := used.status.Signal()
+		r.ExitCode = exitSignalled + int(signal)
+		r.Detail = fmt.Sprintf("died of signal %d (%s)", signal, unix.SignalName(signal))
+	}
+	switch {
+	case a.imposed != "": // whatever the code: many programs exit with 0 on TERM
+		r.Outcome, r.Detail = a.imposed, a.detail
+	case starved && limit > 0:
+		r.Outcome, r.Detail = job.OutOfMemory, "needed more than its memory limit of "+humanize.IBytes(uint64(limit))
+	case starved:
+		r.Outcome, r.Detail = job.OutOfMemory, "the machine ran out of memory"
+	case r.ExitCode == 0:
+		r.Outcome = job.Succeeded
+	}
+	return r
+}
+
+func (a *attempt) peakMemory(used usage) unit.Bytes {
+	switch {
+	case used.peak > proc.InheritedPeak():
+		return max(used.peak, a.sampled)
+	case a.sampled > 0:
+		return a.sampled
+	default: // smaller than the keeper, and over before the watcher looked
+		return min(used.peak, used.touched)
+	}
+}

@@ -1,0 +1,133 @@
+package runner
+
+import (
+	"errors"
+	"fmt"
+	"io/fs"
+	"os"
+	"path/filepath"
+	"slices"
+	"strconv"
+	"strings"
+	"syscall"
+
+	"golang.org/x/sys/unix"
+
+	"charter/internal/job"
+)
+
+// The variables that charter sets. A task never inherits them from a submitter that is itself a task.
+const (
+	envJob     = "CHARTER_JOB"
+	envTask    = "CHARTER_TASK"
+	envAttempt = "CHARTER_ATTEMPT"
+	envRank    = "CHARTER_RANK"
+	envHosts   = "CHARTER_HOSTS"
+	envMark    = "CHARTER_MARK"
+	envGPUs    = "CUDA_VISIBLE_DEVICES"
+)
+
+// defaultPath is searched for a task that has no PATH.
+const defaultPath = "/usr/local/bin:/usr/bin:/bin"
+
+var errNotOnPath = errors.New("not on PATH")
+
+// marker is the variable by which a part's processes are known when nothing else ties them to it.
+func marker(token string) string { return envMark + "=" + token }
+
+// command starts the tasks of one part.
+type command struct {
+	args    []string
+	dir     string
+	env     []string // less what differs between tasks
+	array   bool
+	search  string // the task's PATH
+	program string // where args[0] was found, once it has been
+}
+
+func newCommand(order Order, token string) *command {
+	c := &command{args: order.Command, dir: order.Dir, array: order.Array, search: defaultPath}
+	for _, variable := range order.Env {
+		switch name, value, _ := strings.Cut(variable, "="); name {
+		case envJob, envTask, envAttempt, envRank, envHosts, envMark, envGPUs:
+			continue
+		case "PATH":
+			c.search = value
+		}
+		c.env = append(c.env, variable)
+	}
+	c.env = append(c.env, fmt.Sprintf("%s=%d", envJob, order.Job), envGPUs+"="+strings.Join(order.GPUs, ","), marker(token))
+	if len(order.Hosts) > 0 {
+		c.env = append(c.env, envRank+"="+strconv.Itoa(order.Key.Rank), envHosts+"="+strings.Join(order.Hosts, ","))
+	}
+	c.env = slices.Grow(c.env, 2)
+	return c
+}
+
+func (c *command) start(task job.Task, files []uintptr, attr *syscall.SysProcAttr) (pid int, err error) {
+	if c.program == "" {
+		if c.program, err = c.find(); err != nil {
+			return 0, err
+		}
+	}
+	env := append(c.env, envAttempt+"="+strconv.Itoa(task.Attempt)) //nolint:gocritic // c.env has room, and stays as it is
+	if c.array {
+		env = append(env, envTask+"="+strconv.Itoa(task.Index))
+	}
+	return syscall.ForkExec(c.program, c.args, &syscall.ProcAttr{Dir: c.dir, Env: env, Files: files, Sys: attr})
+}
+
+// find looks the command up as a shell in the task's folder would. exec.LookPath would use our PATH.
+func (c *command) find() (string, error) {
+	if len(c.args) == 0 {
+		return "", errNotOnPath
+	}
+	name := c.args[0]
+	if strings.Contains(name, "/") {
+		return name, nil
+	}
+	failure := errNotOnPath
+	for dir := range strings.SplitSeq(c.search, ":") {
+		candidate := filepath.Join(dir, name)
+		if info, err := os.Stat(c.resolve(candidate)); err != nil || info.IsDir() {
+			continue
+		}
+		if failure = unix.Access(c.resolve(candidate), unix.X_OK); failure == nil {
+			return candidate, nil
+		}
+	}
+	return "", failure
+}
+
+// resolve returns the path by which we reach what the task calls path.
+func (c *command) resolve(path string) string {
+	if filepath.IsAbs(path) {
+		return path
+	}
+	return filepath.Join(c.dir, path)
+}
+
+// explain turns a failure to start into an exit code and words for the user.
+func (c *command) explain(err error) (code int, detail string) {
+	if len(c.args) == 0 {
+		return exitNotFound, "the command is empty"
+	}
+	if _, ours := errors.AsType[*fs.PathError](err); ours {
+		return exitCannotRun, fmt.Sprintf("cannot make the task's log: %v", err)
+	}
+	if dirErr := unix.Access(c.dir+"/.", unix.X_OK); dirErr != nil {
+		return exitCannotRun, fmt.Sprintf("cannot enter the folder %q: %v", c.dir, dirErr)
+	}
+	switch name := c.args[0]; {
+	case errors.Is(err, errNotOnPath):
+		return exitNotFound, fmt.Sprintf("command %q not found on the task's PATH", name)
+	case errors.Is(err, syscall.ENOENT) && missing(c.resolve(c.program)):
+		return exitNotFound, fmt.Sprintf("command %q not found: there is no file %q", name, c.resolve(c.program))
+	case errors.Is(err, syscall.ENOENT):
+		return exitCannotRun, fmt.Sprintf("cannot run %q: its interpreter is missing; check its #! line", name)
+	case errors.Is(err, syscall.ENOEXEC):
+		return exitCannotRun, fmt.Sprintf("cannot run %q: it is no program for this machine; a script needs a #! line", name)
+	default:
+		return exitCannotRun, fmt.Sprintf("cannot run %q: %v", name, err)
+	}
+}
