@@ -19,7 +19,7 @@ func ParseSeconds(text string) (ms int64, err error) {
 		number = number.shifted(int(exponent))
 	}
 	if !ok {
-		return 0, fmt.Errorf("%.40q is not a number of seconds; write 90 or 1.5, with no sign, unit or comma", text)
+		return 0, fmt.Errorf("%.40q is not a number of seconds; write 90 or 1.5, with no sign or comma", text)
 	}
 	halves, _ := number.times(2 * int64(Second))
 	if ms = (halves + 1) / 2; ms > MaxSeconds*int64(Second) {

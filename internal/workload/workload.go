@@ -2,6 +2,9 @@
 package workload
 
 import (
+	"fmt"
+	"strings"
+
 	"charter/internal/job"
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -23,3 +26,27 @@ type Job struct {
 	Actual []unit.Duration // the true run time of each step's tasks
 	After  []int           // indexes of earlier Jobs in the workload
 }
+
+// Tally counts the rows that one thing was done to.
+type Tally struct{ rows, firstLine int }
+
+// Add counts the row on this line.
+func (t *Tally) Add(line int) {
+	if t.rows++; t.rows == 1 {
+		t.firstLine = line
+	}
+}
+
+// Note adds a note such as "3 rows left out: cancelled (first on line 7)", unless no row was counted.
+func (w *Workload) Note(t Tally, what string) {
+	switch {
+	case t.rows == 1:
+		w.Notes = append(w.Notes, fmt.Sprintf("1 row %s (line %d)", what, t.firstLine))
+	case t.rows > 1:
+		w.Notes = append(w.Notes, fmt.Sprintf("%d rows %s (first on line %d)", t.rows, what, t.firstLine))
+	}
+}
+
+// RowsHint returns how many rows a reader should make room for. It is bounded, since a long
+// file may turn out to hold none.
+func RowsHint(text string) int { return min(strings.Count(text, "\n")+1, 1<<20) }

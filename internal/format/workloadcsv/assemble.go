@@ -1,0 +1,116 @@
+package workloadcsv
+
+import (
+	"cmp"
+	"errors"
+	"fmt"
+	"slices"
+	"strings"
+
+	"charter/internal/job"
+	"charter/internal/workload"
+)
+
+// assemble turns the rows into jobs, once every id is known.
+func (r *reader) assemble() (*workload.Workload, error) {
+	if err := r.resolveAfter(); err != nil {
+		return nil, err
+	}
+	if err := r.groupRows(); err != nil {
+		return nil, err
+	}
+	for first, end := 0, 0; first < len(r.places); first = end {
+		for end < len(r.places) && r.places[end].job == r.places[first].job {
+			end++
+		}
+		if err := r.finishJob(first, end); err != nil {
+			return nil, err
+		}
+	}
+	w := &workload.Workload{Jobs: r.jobs}
+	if cycle := w.Sort(); cycle != nil {
+		return nil, r.cycleError(cycle, "a job waits for the whole of another, so merge these jobs or break the cycle",
+			func(i int) (string, int) { return r.jobs[i].Name, r.jobs[i].Line })
+	}
+	w.Note(r.overruns, "will be stopped at the limit: actual is more than duration")
+	return w, nil
+}
+
+// resolveAfter sets each step's After to the rows that it waits for, in any job.
+func (r *reader) resolveAfter() error {
+	for i, child := range r.places {
+		for id := range strings.FieldsSeq(child.after) {
+			parent, found := r.rowByID[id]
+			if !found {
+				return r.errorf(child.line, "after", "no row has the id %.40q; give ids with spaces between them", id)
+			}
+			if r.jobs[r.places[parent].job].Submit > r.jobs[child.job].Submit {
+				return r.errorf(child.line, "after", "%.40q on line %d is submitted later than this row; submit it no later",
+					id, r.places[parent].line)
+			}
+			r.steps[i].After = append(r.steps[i].After, parent)
+		}
+	}
+	return nil
+}
+
+// groupRows puts each job's rows together, parents first.
+func (r *reader) groupRows() error {
+	order, cycle := workload.ParentsFirst(workload.Indexes(len(r.steps)), func(i int) []int { return r.steps[i].After })
+	if cycle != nil {
+		return r.cycleError(cycle, "remove one of the links",
+			func(i int) (string, int) { return r.steps[i].Name, r.places[i].line })
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(r.places[a].job, r.places[b].job) })
+	var moved []int
+	r.places, _ = workload.Reorder(r.places, order)
+	r.actual, _ = workload.Reorder(r.actual, order)
+	r.steps, moved = workload.Reorder(r.steps, order)
+	for i := range r.steps {
+		for n, parent := range r.steps[i].After {
+			r.steps[i].After[n] = moved[parent]
+		}
+	}
+	return nil
+}
+
+// finishJob gives a job its rows, from first up to end, and checks it.
+func (r *reader) finishJob(first, end int) error {
+	j := &r.jobs[r.places[first].job]
+	j.Spec.Steps, j.Actual = r.steps[first:end:end], r.actual[first:end:end]
+	for i := range j.Spec.Steps {
+		step := &j.Spec.Steps[i]
+		parents := step.After
+		step.After = nil
+		slices.Sort(parents)
+		for _, parent := range slices.Compact(parents) {
+			if first <= parent && parent < end {
+				step.After = append(step.After, parent-first)
+			} else {
+				j.After = append(j.After, r.places[parent].job)
+			}
+		}
+	}
+	if len(j.After) > job.MaxAfter {
+		return r.errorf(j.Line, "after", "more than %d links to other jobs; make the rows one job", job.MaxAfter)
+	}
+	err := j.Spec.Validate(j.Submit)
+	if fault, ok := errors.AsType[*job.FieldError](err); ok {
+		return r.errorf(r.places[first+fault.Step].line, cmp.Or(columnOfField[fault.Field], fault.Field), "%s", fault.Problem)
+	}
+	return err
+}
+
+func (r *reader) cycleError(cycle []int, advice string, member func(int) (name string, line int)) error {
+	const mostShown = 20
+	var chain strings.Builder
+	for _, i := range cycle[:min(len(cycle), mostShown)] {
+		name, line := member(i)
+		fmt.Fprintf(&chain, "%.40q (line %d) waits for ", name, line)
+	}
+	if hidden := len(cycle) - mostShown; hidden > 0 {
+		fmt.Fprintf(&chain, "%d more, the last of which waits for ", hidden)
+	}
+	name, line := member(cycle[0])
+	return r.errorf(line, "after", "a cycle: %s%.40q; %s", &chain, name, advice)
+}

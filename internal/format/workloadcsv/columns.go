@@ -1,0 +1,181 @@
+package workloadcsv
+
+import (
+	"errors"
+	"fmt"
+	"strings"
+
+	"charter/internal/job"
+	"charter/internal/unit"
+)
+
+// row is one line of the file, as values.
+type row struct {
+	step   job.Step
+	actual unit.Duration
+	after  string
+	job    string
+	terms  terms
+
+	hasDuration, hasActual, hasStart, hasDeadline bool
+}
+
+// blankRow holds the value of each column that is empty or absent.
+var blankRow = row{step: job.Step{Nodes: 1, Need: unit.Resources{CPUs: unit.CPU}, Interrupt: job.Never}}
+
+// terms are the columns that belong to the job, and so must agree on all its rows.
+type terms struct {
+	submit, start, deadline unit.Time
+	budget                  unit.Money
+	kind                    job.Kind
+	soonest                 bool
+}
+
+// differingColumn names a column in which t and o disagree, or returns "" if there is none.
+func (t terms) differingColumn(o terms) string {
+	switch {
+	case t.submit != o.submit:
+		return "submit"
+	case t.start != o.start:
+		return "start"
+	case t.deadline != o.deadline:
+		return "deadline"
+	case t.budget != o.budget:
+		return "budget"
+	case t.kind != o.kind:
+		return "kind"
+	case t.soonest != o.soonest:
+		return "goal"
+	}
+	return ""
+}
+
+// column reads a cell that is not empty into a row.
+type column struct {
+	name string
+	read func(r *row, text string) error
+}
+
+var columns = []column{
+	{"id", func(r *row, text string) error { r.step.Name = text; return nil }},
+	{"job", func(r *row, text string) error { r.job = text; return nil }},
+	{"kind", func(r *row, text string) (err error) { r.terms.kind, err = job.ParseKind(text); return err }},
+	{"submit", func(r *row, text string) error { return readTime(&r.terms.submit, text) }},
+	{"start", func(r *row, text string) error { r.hasStart = true; return readTime(&r.terms.start, text) }},
+	{"deadline", func(r *row, text string) error { r.hasDeadline = true; return readTime(&r.terms.deadline, text) }},
+	{"budget", func(r *row, text string) (err error) { r.terms.budget, err = unit.ParseMoney(text); return err }},
+	{"goal", (*row).readGoal},
+	{"duration", (*row).readDuration},
+	{"actual", (*row).readActual},
+	{"nodes", func(r *row, text string) (err error) {
+		r.step.Nodes, err = unit.ParseCount(text, 1, job.MaxNodes)
+		return err
+	}},
+	{"cpus", func(r *row, text string) (err error) { r.step.Need.CPUs, err = unit.ParseCPUs(text); return err }},
+	{"memory", (*row).readMemory},
+	{"gpus", func(r *row, text string) (err error) {
+		r.step.GPUType, r.step.Need.GPUs, err = job.ParseGPUs(text)
+		return err
+	}},
+	{"pool", func(r *row, text string) error { r.step.Pool = text; return nil }},
+	{"array", func(r *row, text string) (err error) { r.step.Array, err = job.ParseArray(text); return err }},
+	{"after", func(r *row, text string) error { r.after = text; return nil }},
+	{"retries", func(r *row, text string) (err error) {
+		r.step.Retries, err = unit.ParseCount(text, 0, job.MaxRetries)
+		return err
+	}},
+	{"interrupt", func(r *row, text string) (err error) { r.step.Interrupt, err = job.ParseInterrupt(text); return err }},
+	{"profile", checkProfile},
+}
+
+// columnOfField names the columns that job.FieldError knows by another name.
+var columnOfField = map[string]string{"time": "duration", "at": "start", "name": "id"}
+
+// readTime reads seconds, or a duration with its units.
+func readTime[T unit.Time | unit.Duration](into *T, text string) error {
+	ms, err := unit.ParseSeconds(text)
+	if err != nil {
+		d, unitsErr := unit.ParseDuration(text)
+		if unitsErr != nil {
+			return err
+		}
+		ms = int64(d)
+	}
+	*into = T(ms)
+	return nil
+}
+
+func (r *row) readDuration(text string) error {
+	if r.hasDuration = true; strings.EqualFold(text, "none") {
+		return nil
+	}
+	if err := readTime(&r.step.Limit, text); err != nil {
+		return err
+	}
+	if r.step.Limit == 0 {
+		return errors.New("a limit must be at least 0.001 seconds; write none for no limit")
+	}
+	return nil
+}
+
+func (r *row) readActual(text string) error {
+	r.hasActual = true
+	if err := readTime(&r.actual, text); err != nil {
+		return err
+	}
+	if r.actual > unit.MaxDuration {
+		return fmt.Errorf("%v is too long; the most is %v", r.actual, unit.MaxDuration)
+	}
+	return nil
+}
+
+// readMemory takes a bare 0, which programs write for "no figure" and is the same in every unit.
+func (r *row) readMemory(text string) (err error) {
+	if text != "0" {
+		r.step.Need.Memory, err = unit.ParseBytes(text)
+	}
+	return err
+}
+
+func (r *row) readGoal(text string) error {
+	if r.terms.soonest = strings.EqualFold(text, "soonest"); !r.terms.soonest && !strings.EqualFold(text, "cheapest") {
+		return fmt.Errorf("unknown value %.40q; use cheapest or soonest", text)
+	}
+	return nil
+}
+
+// checkProfile keeps nothing: a profile picks speed factors, and owned hosts all have factor 1.
+func checkProfile(_ *row, text string) error {
+	if len(text) > job.MaxNameBytes {
+		return fmt.Errorf("%d bytes is too long; the most is %d", len(text), job.MaxNameBytes)
+	}
+	return nil
+}
+
+// complete fills in the values that follow from others. If one is missing, it names its column.
+func (r *row) complete() (column, problem string) {
+	switch {
+	case r.step.Name == "":
+		return "id", "empty; give each row its own id"
+	case !r.hasDuration:
+		return "duration", "empty; give the time limit in seconds, or none"
+	case r.step.Limit == 0 && !r.hasActual:
+		return "actual", "empty; a task with no limit needs its run time"
+	case r.terms.kind == job.Reservation && !r.hasStart:
+		return "start", "empty; a reservation needs the time at which it starts"
+	case len(r.job) > job.MaxNameBytes:
+		return "job", fmt.Sprintf("%d bytes is too long; the most is %d", len(r.job), job.MaxNameBytes)
+	}
+	if !r.hasActual {
+		r.actual = r.step.Limit
+	}
+	if r.job == "" {
+		r.job = r.step.Name
+	}
+	if r.terms.kind == "" {
+		if r.terms.kind = job.BestEffort; r.hasDeadline {
+			r.terms.kind = job.Deadline
+		}
+	}
+	return "", ""
+}

@@ -1,0 +1,81 @@
+package workload
+
+import (
+	"cmp"
+	"slices"
+)
+
+// Sort puts the jobs in the order that Workload promises, and renumbers After to match.
+// No job may wait for one that is submitted later.
+// If jobs wait for each other, Sort changes nothing and returns them as ParentsFirst does.
+func (w *Workload) Sort() (cycle []int) {
+	order := Indexes(len(w.Jobs))
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(w.Jobs[a].Submit, w.Jobs[b].Submit) })
+	if order, cycle = ParentsFirst(order, func(i int) []int { return w.Jobs[i].After }); cycle != nil {
+		return cycle
+	}
+	var moved []int
+	w.Jobs, moved = Reorder(w.Jobs, order)
+	for i := range w.Jobs {
+		after := w.Jobs[i].After
+		for n, parent := range after {
+			after[n] = moved[parent]
+		}
+		slices.Sort(after)
+		w.Jobs[i].After = slices.Compact(after)
+	}
+	return nil
+}
+
+// Indexes returns 0, 1 and so on, n in all.
+func Indexes(n int) []int {
+	indexes := make([]int, n)
+	for i := range indexes {
+		indexes[i] = i
+	}
+	return indexes
+}
+
+// Reorder returns items[order[0]], items[order[1]] and so on, and the new index of each item.
+// Most files are in order already, and then it returns items itself.
+func Reorder[T any](items []T, order []int) (reordered []T, moved []int) {
+	if slices.IsSorted(order) {
+		return items, order
+	}
+	reordered, moved = make([]T, len(items)), make([]int, len(items))
+	for to, from := range order {
+		reordered[to], moved[from] = items[from], to
+	}
+	return reordered, moved
+}
+
+// ParentsFirst keeps a permutation's order, except that it moves each parent ahead of its first child.
+// Where it cannot, it returns a cycle: each member waits for the next, and the last for the first.
+func ParentsFirst(order []int, parents func(int) []int) (sorted, cycle []int) {
+	const unseen, onPath, placed = 0, 1, 2
+	state := make([]uint8, len(order))
+	visited := make([]int, len(order)) // how many parents of each
+	sorted = make([]int, 0, len(order))
+	var path []int // not recursion, since a chain can be millions long
+	for _, root := range order {
+		if state[root] == unseen {
+			path, state[root] = append(path, root), onPath
+		}
+		for len(path) > 0 {
+			child := path[len(path)-1]
+			left := parents(child)[visited[child]:]
+			if len(left) == 0 {
+				path, sorted, state[child] = path[:len(path)-1], append(sorted, child), placed
+				continue
+			}
+			visited[child]++
+			switch parent := left[0]; state[parent] {
+			case unseen:
+				path, state[parent] = append(path, parent), onPath
+			case onPath:
+				return nil, path[slices.Index(path, parent):]
+			}
+		}
+	}
+	return sorted, nil
+}
