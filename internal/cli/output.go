@@ -41,6 +41,9 @@ func printJSON(w io.Writer, value any) error {
 	return encoder.Encode(value)
 }
 
+// printJSONLine prints one value of a stream.
+func printJSONLine(w io.Writer, value any) error { return json.NewEncoder(w).Encode(value) }
+
 // table sets rows in columns. Its cells may hold any text: see printable.
 type table struct {
 	indent string

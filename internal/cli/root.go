@@ -39,10 +39,15 @@ func newRootCommand() *cobra.Command {
 		Long: `charter runs batch jobs, and says beforehand when they will be done.
 If it cannot keep a deadline it refuses, and offers the nearest terms that it can keep.`,
 		Example:       `  charter run --time 1m --deadline +5m -- sh -c 'echo hello'`,
+		Version:       version(),
 		SilenceErrors: true,
 		SilenceUsage:  true,
 	}
-	addGroup(root, "Run the site:")
+	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
+	addGroup(root, "Start jobs:", newRunCommand(), newSubmitCommand(), newQuoteCommand())
+	addGroup(root, "Follow and change jobs:",
+		newLsCommand(), newShowCommand(), newLogsCommand(), newWaitCommand(), newCancelCommand(), newExtendCommand())
+	addGroup(root, "Run the site:", newCalendarCommand(), newHostsCommand())
 	return root
 }
 

@@ -1,0 +1,76 @@
+package cli
+
+import (
+	"errors"
+	"strconv"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"charter/api"
+	"charter/client"
+	"charter/internal/home"
+	"charter/internal/launch"
+)
+
+// action is the work of a command that needs a server.
+type action func(cmd *cobra.Command, server *client.Client, args []string) error
+
+// withServer turns act into a command's RunE. A server is started by act's first call, if none is running.
+func withServer(act action) func(*cobra.Command, []string) error {
+	return func(cmd *cobra.Command, args []string) error {
+		dir, err := home.Find()
+		if err != nil {
+			return err
+		}
+		server := client.New(launch.Dialer(dir))
+		defer server.Close()
+		return inTermsOf(cmd, act(cmd, server, args))
+	}
+}
+
+// inTermsOf makes a usage error of the server's complaint about a request, and names the flag at fault.
+func inTermsOf(cmd *cobra.Command, err error) error {
+	problem, ok := errors.AsType[*api.Error](err)
+	switch {
+	case !ok || problem.Code != api.Invalid && problem.Code != api.NotFound:
+		return err
+	case cmd.Flags().Lookup(problem.Field) != nil:
+		return usagef("--%s: %s", problem.Field, problem.Message)
+	}
+	return usage(errors.New(problem.Message))
+}
+
+func parseJobID(text string) (int64, error) {
+	id, err := strconv.ParseInt(strings.TrimSpace(text), 10, 64)
+	if err != nil || id < 1 {
+		return 0, usagef("%q is not a job id; give a number from 'charter ls'", text)
+	}
+	return id, nil
+}
+
+func parseJobIDs(texts []string) ([]int64, error) {
+	ids := make([]int64, len(texts))
+	for i, text := range texts {
+		var err error
+		if ids[i], err = parseJobID(text); err != nil {
+			return nil, err
+		}
+	}
+	return ids, nil
+}
+
+// needs checks that there are arguments, and otherwise says what to give.
+func needs(what string) cobra.PositionalArgs {
+	return func(_ *cobra.Command, args []string) error {
+		if len(args) == 0 {
+			return errors.New("give " + what)
+		}
+		return nil
+	}
+}
+
+var (
+	someJobs = needs("the id of a job")
+	oneJob   = cobra.MatchAll(someJobs, cobra.MaximumNArgs(1))
+)

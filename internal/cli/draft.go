@@ -1,0 +1,132 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+	"github.com/spf13/pflag"
+
+	"charter/api"
+)
+
+// draft is a request for a job, which remembers where each of its fields was given.
+type draft struct {
+	api.JobRequest
+	places map[string]string // by field: "--time", or "job.yaml:3: time"
+	now    time.Time         // one reading of the clock, so that "+1h" and "+2h" are an hour apart
+}
+
+// describesJob gives cmd the flags and arguments that readDraft reads.
+func describesJob(cmd *cobra.Command) *cobra.Command {
+	cmd.Use += " [flags] [--] COMMAND [ARG...]\n  charter " + cmd.Name() + " FILE.yaml [flags]"
+	cmd.DisableFlagsInUseLine = true
+	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	cmd.Flags().SortFlags = false
+	cmd.Flags().SetInterspersed(false) // what follows the command's name is the command's
+	for _, option := range jobOptions {
+		option.addFlag(cmd)
+	}
+	cmd.Flags().StringP("file", "f", "", "read the job from a YAML `FILE`; flags override it")
+	completeFlag(cmd, "file", completeYAMLFiles)
+	addJSONFlag(cmd)
+	return cmd
+}
+
+// readDraft builds the request that a command line describes.
+func readDraft(cmd *cobra.Command, args []string) (*draft, error) {
+	file, command, err := splitJobArgs(cmd.Flags(), args)
+	if err != nil {
+		return nil, err
+	}
+	dir, err := os.Getwd()
+	if err != nil {
+		return nil, fmt.Errorf("cannot tell which folder to run in: %w", err)
+	}
+	d := &draft{JobRequest: api.JobRequest{Dir: dir, Env: os.Environ()}, places: map[string]string{}, now: time.Now()}
+	if cmd.Flags().Changed("file") {
+		if err := d.readFile(file); err != nil {
+			return nil, usage(err)
+		}
+	}
+	if err := d.readFlags(cmd.Flags()); err != nil {
+		return nil, usage(err)
+	}
+	if len(command) > 0 {
+		d.Command = command
+		delete(d.places, "command")
+	}
+	switch {
+	case len(d.Command) > 0:
+		return d, nil
+	case file != "":
+		return nil, usagef("%s: there is no command; add a line such as 'command: ./train.sh'", file)
+	}
+	return nil, usagef("there is no command to run; give one after the flags, as in '%s --time 1m -- echo hello'", cmd.CommandPath())
+}
+
+// splitJobArgs tells a job file, which more flags may follow, from a command.
+func splitJobArgs(flags *pflag.FlagSet, args []string) (file string, command []string, err error) {
+	if len(args) > 0 && flags.ArgsLenAtDash() != 0 && isYAMLName(args[0]) {
+		if flags.Changed("file") {
+			return "", nil, usagef("%s is a second job file; give only one", args[0])
+		}
+		if err := flags.Parse(append([]string{"--file", args[0]}, args[1:]...)); err != nil {
+			return "", nil, usage(err)
+		}
+		if flags.Changed("help") {
+			return "", nil, pflag.ErrHelp
+		}
+		return splitJobArgs(flags, flags.Args())
+	}
+	file, err = flags.GetString("file")
+	return file, args, err
+}
+
+func isYAMLName(name string) bool {
+	extension := strings.ToLower(filepath.Ext(name))
+	return extension == ".yaml" || extension == ".yml"
+}
+
+func (d *draft) readFlags(flags *pflag.FlagSet) error {
+	// Both say when to start, so either flag overrides a file's choice of the other.
+	if flags.Changed("at") {
+		d.Now = false
+	}
+	if now, _ := flags.GetBool("now"); now {
+		d.At = time.Time{}
+	}
+	for _, option := range jobOptions {
+		if flag := flags.Lookup(option.name); flag.Changed {
+			if err := d.set(option, flag.Value.String(), "--"+option.name); err != nil {
+				return err
+			}
+		}
+	}
+	return nil
+}
+
+func (d *draft) set(o option, text, place string) error {
+	d.places[o.name] = place
+	if err := o.set(&d.JobRequest, text, d.now); err != nil {
+		return fmt.Errorf("%s: %w", place, err)
+	}
+	return nil
+}
+
+// asker is a client's Submit or Quote.
+type asker func(context.Context, api.JobRequest) (*api.Answer, error)
+
+// send asks the server about d. If the server faults a field, the error says where that was given.
+func (d *draft) send(ctx context.Context, ask asker) (*api.Answer, error) {
+	answer, err := ask(ctx, d.JobRequest)
+	if problem, ok := errors.AsType[*api.Error](err); ok && d.places[problem.Field] != "" {
+		return nil, usagef("%s: %s", d.places[problem.Field], problem.Message)
+	}
+	return answer, err
+}

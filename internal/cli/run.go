@@ -1,0 +1,141 @@
+package cli
+
+import (
+	"context"
+	"errors"
+	"fmt"
+	"io"
+	"os"
+	"os/signal"
+	"syscall"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"charter/api"
+	"charter/client"
+)
+
+const (
+	exitInterrupted = 128 + int(syscall.SIGINT)
+	exitBrokenPipe  = 128 + int(syscall.SIGPIPE)
+
+	// explainAfter is how long a job may wait before run says why.
+	explainAfter = 2 * time.Second
+)
+
+func newRunCommand() *cobra.Command {
+	return describesJob(&cobra.Command{
+		Use:   "run",
+		Short: "Book a job, stream its output, and exit with its code",
+		Long: `Book a job, stream its output, and exit with its code. What charter itself has
+to say goes to standard error. Ctrl-C cancels the job.
+
+` + kindsOfJob,
+		Example: `  charter run --time 1m --deadline +5m -- sh -c 'echo hello'
+  charter run --gpus 1 --time 20m --now -- python test.py`,
+		RunE: withServer(runJob),
+	})
+}
+
+func runJob(cmd *cobra.Command, server *client.Client, args []string) error {
+	job, err := readDraft(cmd, args)
+	if err != nil {
+		return err
+	}
+	// Listening from before the submit leaves no moment at which Ctrl-C would abandon a job.
+	interrupted, stopListening := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	defer stopListening()
+	context.AfterFunc(interrupted, stopListening) // so that a second one ends this process
+
+	answer, err := job.send(cmd.Context(), server.Submit)
+	if err != nil {
+		return err
+	}
+	r := jobRun{cmd: cmd, server: server, id: answer.ID}
+	err = r.announce(answer, func(w io.Writer) {
+		if answer.Accepted {
+			writeAcceptance(w, answer, job)
+		} else {
+			writeRefusal(w, answer, &job.JobRequest)
+		}
+	})
+	if err != nil {
+		return err
+	}
+	if !answer.Accepted {
+		return exitStatus(exitRefused)
+	}
+	return r.follow(interrupted)
+}
+
+// jobRun attends to one job until it has finished.
+type jobRun struct {
+	cmd    *cobra.Command
+	server *client.Client
+	id     int64
+}
+
+// announce prints charter's own news: value as one line among the frames of --json, or text on standard error.
+func (r jobRun) announce(value any, text func(io.Writer)) error {
+	if wantsJSON(r.cmd) {
+		return printJSONLine(r.cmd.OutOrStdout(), value)
+	}
+	text(r.cmd.ErrOrStderr())
+	return nil
+}
+
+func (r jobRun) follow(interrupted context.Context) error {
+	ctx := r.cmd.Context()
+	keepRunning := context.AfterFunc(interrupted, func() {
+		r.cmd.PrintErrf("cancelling job %d\n", r.id)
+		r.cancel()
+	})
+	defer keepRunning()
+	defer time.AfterFunc(explainAfter, r.explainWait).Stop()
+
+	// With this, a reader that leaves, as in "charter run yes | head", is an error and not sudden death.
+	signal.Notify(make(chan os.Signal, 1), syscall.SIGPIPE)
+	err := r.server.Logs(ctx, r.id, api.LogQuery{Follow: true}, newLogPrinter(r.cmd).print)
+	if errors.Is(err, syscall.EPIPE) {
+		r.cancel()
+		return exitStatus(exitBrokenPipe)
+	}
+	var job *api.JobDetail
+	if err == nil {
+		job, err = r.server.Wait(ctx, r.id)
+	}
+	if err != nil {
+		return fmt.Errorf("%w\njob %d is not cancelled; follow it with 'charter logs -f %[2]d'", err, r.id)
+	}
+
+	err = r.announce(job, func(w io.Writer) {
+		if job.State != api.Done {
+			fmt.Fprintln(w, standing(&job.Job))
+		}
+	})
+	switch {
+	case err != nil || job.State == api.Done:
+		return err
+	case interrupted.Err() != nil:
+		return exitStatus(exitInterrupted)
+	case job.ExitCode != nil && *job.ExitCode > 0:
+		return exitStatus(*job.ExitCode)
+	}
+	return exitStatus(exitFailure)
+}
+
+func (r jobRun) cancel() {
+	_, err := r.server.Cancel(r.cmd.Context(), r.id)
+	if problem, ok := errors.AsType[*api.Error](err); err != nil && (!ok || problem.Code != api.Conflict) {
+		report(r.cmd.ErrOrStderr(), fmt.Errorf("cannot cancel job %d: %w", r.id, err))
+	}
+}
+
+// explainWait says why the job has not started, if it has not. It leaves errors to the stream of output.
+func (r jobRun) explainWait() {
+	job, err := r.server.Job(r.cmd.Context(), r.id)
+	if err == nil && job.State == api.Waiting && len(job.Attempts) == 0 {
+		r.cmd.PrintErrln(printable(because(fmt.Sprintf("job %d is waiting", r.id), job.Why)))
+	}
+}

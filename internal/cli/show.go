@@ -1,0 +1,159 @@
+package cli
+
+import (
+	"context"
+	"fmt"
+	"io"
+	"strings"
+	"time"
+
+	"github.com/spf13/cobra"
+
+	"charter/api"
+	"charter/client"
+)
+
+func newShowCommand() *cobra.Command {
+	var all bool
+	cmd := &cobra.Command{
+		Use:               "show JOB",
+		Short:             "Describe a job: why it waits, its promise, its plan and each attempt",
+		Args:              oneJob,
+		ValidArgsFunction: completeOnce(completeJobs()),
+		RunE: withServer(func(cmd *cobra.Command, server *client.Client, args []string) error {
+			id, err := parseJobID(args[0])
+			if err != nil {
+				return err
+			}
+			job, err := server.Job(cmd.Context(), id)
+			if err == nil && all {
+				err = fetchRemainingAttempts(cmd.Context(), server, job)
+			}
+			if err != nil {
+				return err
+			}
+			return present(cmd, job, func(w io.Writer) {
+				fmt.Fprintln(w, standing(&job.Job))
+				writeJobFacts(w, job)
+				writeAttempts(w, job)
+			})
+		}),
+	}
+	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every attempt, however many")
+	addJSONFlag(cmd)
+	return cmd
+}
+
+func fetchRemainingAttempts(ctx context.Context, server *client.Client, job *api.JobDetail) error {
+	for job.NextAttempts != "" {
+		page, err := server.Attempts(ctx, job.ID, job.NextAttempts)
+		if err != nil {
+			return err
+		}
+		job.Attempts, job.NextAttempts = append(job.Attempts, page.Attempts...), page.NextAttempts
+	}
+	return nil
+}
+
+func writeJobFacts(w io.Writer, job *api.JobDetail) {
+	facts := newFacts()
+	addIf := func(known bool, label, value string) {
+		if known {
+			facts.add(label, value)
+		}
+	}
+	addIf(job.Why != "", "why", job.Why)
+	addIf(job.Risk != "", "at risk", job.Risk)
+	addIf(job.Name != "", "name", job.Name)
+	facts.add("command", shellWords(job.Command))
+	facts.add("folder", job.Dir)
+	facts.add("kind", job.Kind)
+	facts.add("needs", taskNeeds(job.Need, job.Nodes))
+	addIf(job.Pool != "", "pool", job.Pool)
+	facts.add("time", timeAllowed(&job.Job))
+	addIf(job.Array != "", "array", job.Array)
+	addIf(job.Array != "", "tasks", taskCounts(job.Tasks))
+	addIf(len(job.After) > 0, "after", "job "+joined(job.After, ", "))
+	addIf(job.Retries > 0, "retries", fmt.Sprint(job.Retries))
+	facts.add("interrupt", job.Interrupt)
+	facts.add("submitted", fullMoment(job.Submitted))
+	addIf(!job.Start.IsZero(), "not before", fullMoment(job.Start))
+	if !job.DoneBy.IsZero() {
+		addPromise(facts, job.DoneBy, job.Expected)
+	}
+	addPlan(facts, job.Plan)
+	addIf(!job.Finished.IsZero(), "finished", fullMoment(job.Finished))
+	addIf(job.Budget > 0, "cost", dollars(job.Cost)+" of "+dollars(job.Budget))
+	facts.write(w)
+}
+
+func timeAllowed(job *api.Job) string {
+	text := "no limit"
+	if job.TimeSeconds > 0 {
+		text = "at most " + seconds(job.TimeSeconds)
+	}
+	if job.EstimateSeconds > 0 {
+		text += ", estimated " + seconds(job.EstimateSeconds)
+	}
+	return text
+}
+
+// taskCounts gives "100: 60 done, 8 running, 32 waiting".
+func taskCounts(tasks api.TaskCounts) string {
+	var parts []string
+	for _, part := range []struct {
+		n     int
+		state api.State
+	}{
+		{tasks.Done, api.Done}, {tasks.Failed, api.Failed}, {tasks.Cancelled, api.Cancelled},
+		{tasks.Running, api.Running}, {tasks.Waiting, api.Waiting},
+	} {
+		if part.n > 0 {
+			parts = append(parts, fmt.Sprint(part.n, " ", part.state))
+		}
+	}
+	return fmt.Sprintf("%d: %s", tasks.Total, strings.Join(parts, ", "))
+}
+
+func writeAttempts(w io.Writer, job *api.JobDetail) {
+	if len(job.Attempts)+len(job.Running) == 0 {
+		return
+	}
+	list := newTable("TASK", "ATTEMPT", "HOSTS", "BEGAN", "RAN", "CPU", "MEMORY", "EXIT", "OUTCOME")
+	list.indent = "  "
+	for _, a := range job.Attempts {
+		ran, exit := "-", "-"
+		if !a.Began.IsZero() && !a.Ended.IsZero() {
+			ran = length(a.Ended.Sub(a.Began))
+		}
+		if a.ExitCode >= 0 {
+			exit = fmt.Sprint(a.ExitCode)
+		}
+		list.add(fmt.Sprint(a.Task), fmt.Sprint(a.Attempt), hostNames(a.Hosts), momentOr(a.Began, "-"), ran,
+			seconds(a.CPUSeconds), size(a.PeakMemoryBytes), exit, outcome(&a))
+	}
+	for _, r := range job.Running {
+		ran, doing := "-", "starting"
+		if !r.Began.IsZero() {
+			ran, doing = length(time.Since(r.Began).Round(time.Second)), "running"
+		}
+		if len(r.GPUs) == 1 && len(r.GPUs[0]) > 0 {
+			doing += " on GPU " + joined(r.GPUs[0], ",")
+		}
+		list.add(fmt.Sprint(r.Task), fmt.Sprint(r.Attempt), hostNames(r.Hosts), momentOr(r.Began, "-"), ran, "-", "-", "-", doing)
+	}
+	fmt.Fprintln(w)
+	list.write(w)
+	if job.NextAttempts != "" {
+		fmt.Fprintf(w, "  more attempts have ended; 'charter show --all %d' lists them\n", job.ID)
+	}
+}
+
+// hostNames lists hosts, or the first few of many.
+func hostNames(hosts []string) string {
+	const most = 3
+	if len(hosts) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(hosts[:most-1], ","), len(hosts)-most+1)
+	}
+	return strings.Join(hosts, ",")
+}
