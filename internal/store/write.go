@@ -1,0 +1,129 @@
+package store
+
+import (
+	"context"
+
+	"charter/internal/job"
+	"charter/internal/ranges"
+	"charter/internal/world"
+)
+
+// Batch is records on their way to the disk. It shares nothing with the engine that the engine changes.
+type Batch struct {
+	rows     []row
+	specs    []newSpec
+	receipts map[job.ID]Receipt
+}
+
+// row is a statement with its arguments.
+type row struct {
+	statement string
+	args      []any
+}
+
+// newSpec is encoded only at the commit, off the engine's goroutine, since a spec never changes.
+type newSpec struct {
+	job  job.ID
+	key  string
+	spec *job.Spec
+}
+
+// Receipt is what is kept of a submit that had an idempotency key.
+type Receipt struct {
+	Request []byte // a digest
+	Answer  any    // stored as JSON
+}
+
+const (
+	putJob = `INSERT INTO jobs VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+		SET state = excluded.state, finished = excluded.finished, status = excluded.status, plan = excluded.plan`
+	putSpec = `INSERT INTO specs VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (job) DO UPDATE
+		SET spec = excluded.spec, environment = excluded.environment`
+	putGrant    = `INSERT OR REPLACE INTO grants VALUES (?, ?, ?, ?)`
+	deleteGrant = `DELETE FROM grants WHERE id = ?`
+	putAttempt  = `INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)`
+	putHost     = `INSERT OR REPLACE INTO hosts VALUES (?, ?)`
+	putCounters = `UPDATE counters SET last_job = max(last_job, ?), last_grant = max(last_grant, ?)`
+)
+
+// Encode copies records into a batch. Receipts are for the jobs that are new.
+func (s *Store) Encode(records world.Records, receipts map[job.ID]Receipt) *Batch {
+	b := &Batch{receipts: receipts}
+	for _, record := range records.Jobs {
+		b.addJob(record)
+	}
+	for _, grant := range records.Grants {
+		b.add(putGrant, int64(grant.ID), int64(grant.Job), toJSON(s.HostNames(grant.Hosts)), toJSON(grant))
+	}
+	for _, id := range records.Released {
+		b.add(deleteGrant, int64(id))
+	}
+	for _, a := range records.Attempts {
+		b.addAttempt(a.Job, Attempt{Step: a.Step, Task: a.Task, Hosts: s.HostNames(a.Hosts), Result: a.Result})
+	}
+	for _, host := range records.Hosts {
+		b.add(putHost, s.site.Hosts[host.Host].Name, toJSON(host.Service))
+	}
+	if !b.Empty() { // a counter matters only once a row has its number
+		b.add(putCounters, int64(records.LastJob), int64(records.LastGrant))
+	}
+	return b
+}
+
+func (b *Batch) add(statement string, args ...any) { b.rows = append(b.rows, row{statement, args}) }
+
+func (b *Batch) addJob(record world.JobRecord) {
+	j := record.Job
+	var finished, booked any
+	if j.State.Final() {
+		finished = int64(j.Finished)
+	}
+	if len(record.Plan) > 0 {
+		booked = toJSON(record.Plan)
+	}
+	b.add(putJob, int64(j.ID), orNull(j.Spec.Name), string(j.State), finished, toJSON(j), booked)
+	if record.NewSpec {
+		b.specs = append(b.specs, newSpec{j.ID, j.Key, j.Spec})
+	}
+}
+
+func (b *Batch) addAttempt(id job.ID, a Attempt) {
+	b.add(putAttempt, int64(id), a.Step, a.Task.Index, a.Task.Attempt, a.Task.Retried, toJSON(a.Hosts),
+		string(a.Result.Outcome), toJSON(a.Result))
+}
+
+// HostNames returns the names of some hosts, by rank.
+func (s *Store) HostNames(hosts ranges.Set) []string {
+	names := make([]string, 0, hosts.Len())
+	for number := range hosts.All() {
+		names = append(names, s.site.Hosts[number].Name)
+	}
+	return names
+}
+
+// Empty reports whether the batch has nothing to write.
+func (b *Batch) Empty() bool { return len(b.rows) == 0 }
+
+// Commit writes all of a batch or none of it, and returns once it is on disk.
+func (s *Store) Commit(ctx context.Context, b *Batch) error {
+	if b.Empty() {
+		return nil
+	}
+	return s.writer.transact(ctx, func(t *transaction) {
+		for _, row := range b.rows {
+			t.exec(row.statement, row.args...)
+		}
+		environments := environmentWriter{}
+		for _, n := range b.specs {
+			var request, answer any
+			if receipt, ok := b.receipts[n.job]; ok {
+				request, answer = receipt.Request, toJSON(receipt.Answer)
+			}
+			if n.key > *s.greatestKey.Load() {
+				s.greatestKey.Store(&n.key)
+			}
+			environment := environments.write(t, n.spec.Env)
+			t.exec(putSpec, int64(n.job), toJSON(storeSpec(n.spec)), environment, orNull(n.key), request, answer)
+		}
+	})
+}
