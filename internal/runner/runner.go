@@ -44,6 +44,8 @@ func runRunner(files layout, log *slog.Logger) error {
 		return err
 	}
 	defer lock.Close()
+	// For people and scripts. It is no more than a comment, so a full disk need not stop us.
+	_ = os.WriteFile(files.lock(), fmt.Appendln(nil, os.Getpid()), privateFile)
 	locked, err := os.Stat(files.lock())
 	if err != nil {
 		return err

@@ -66,7 +66,8 @@ func list() ([]Process, error) {
 	return table, nil
 }
 
-func describe(pid int) (p Process, live bool) {
+// Find returns the process with an id, if one runs.
+func Find(pid int) (p Process, live bool) {
 	entry, err := unix.SysctlKinfoProc("kern.proc.pid", pid)
 	if err != nil {
 		return Process{}, false

@@ -24,7 +24,7 @@ func (p Process) Signal(sig syscall.Signal) {
 		return
 	}
 	defer handle.Release() //nolint:errcheck // it only closes the pidfd
-	if now, live := describe(p.PID); live && now.Started == p.Started {
+	if now, live := Find(p.PID); live && now.Started == p.Started {
 		_ = handle.Signal(sig) // one that we may not signal stays in its tree, which is then waited for
 	}
 }
