@@ -80,12 +80,12 @@ func readText(file io.Reader) (string, error) {
 		}
 		source = unpacked
 	}
-	var builder strings.Builder
 	decoded := transform.NewReader(source, unicode.BOMOverride(transform.Nop))
-	if _, err := io.Copy(&builder, io.LimitReader(decoded, maxBytes+1)); err != nil {
+	content, err := io.ReadAll(io.LimitReader(decoded, maxBytes+1))
+	if err != nil {
 		return "", explainReadError(err)
 	}
-	switch text := builder.String(); {
+	switch text := string(content); {
 	case len(text) > maxBytes:
 		return "", fmt.Errorf("more than %d GiB of text; split the workload", maxBytes>>30)
 	case strings.Contains(text, "\x00"):

@@ -10,12 +10,11 @@ import (
 // If jobs wait for each other, Sort changes nothing and returns them as ParentsFirst does.
 func (w *Workload) Sort() (cycle []int) {
 	order := Indexes(len(w.Jobs))
-	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(w.Jobs[a].Submit, w.Jobs[b].Submit) })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(w.Jobs[a].Submit, w.Jobs[b].Submit), a-b) })
 	if order, cycle = ParentsFirst(order, func(i int) []int { return w.Jobs[i].After }); cycle != nil {
 		return cycle
 	}
-	var moved []int
-	w.Jobs, moved = Reorder(w.Jobs, order)
+	moved := Reorder(w.Jobs, order)
 	for i := range w.Jobs {
 		after := w.Jobs[i].After
 		for n, parent := range after {
@@ -36,17 +35,21 @@ func Indexes(n int) []int {
 	return indexes
 }
 
-// Reorder returns items[order[0]], items[order[1]] and so on, and the new index of each item.
-// Most files are in order already, and then it returns items itself.
-func Reorder[T any](items []T, order []int) (reordered []T, moved []int) {
-	if slices.IsSorted(order) {
-		return items, order
+// Reorder moves items[order[i]] to i, and returns the new index of each item.
+// It works in place, since the items are most of a workload's memory.
+func Reorder[T any](items []T, order []int) (moved []int) {
+	moved = slices.Repeat([]int{-1}, len(items))
+	for start := range items {
+		if moved[start] >= 0 {
+			continue
+		}
+		displaced, to := items[start], start
+		for from := order[to]; from != start; to, from = from, order[from] {
+			items[to], moved[from] = items[from], to
+		}
+		items[to], moved[start] = displaced, to
 	}
-	reordered, moved = make([]T, len(items)), make([]int, len(items))
-	for to, from := range order {
-		reordered[to], moved[from] = items[from], to
-	}
-	return reordered, moved
+	return moved
 }
 
 // ParentsFirst keeps a permutation's order, except that it moves each parent ahead of its first child.

@@ -8,11 +8,15 @@ import (
 	"strings"
 
 	"charter/internal/job"
+	"charter/internal/unit"
 	"charter/internal/workload"
 )
 
 // assemble turns the rows into jobs, once every id is known.
 func (r *reader) assemble() (*workload.Workload, error) {
+	if err := r.refuseTotals(); err != nil {
+		return nil, err
+	}
 	if err := r.resolveAfter(); err != nil {
 		return nil, err
 	}
@@ -34,6 +38,23 @@ func (r *reader) assemble() (*workload.Workload, error) {
 	}
 	w.Note(r.overruns, "will be stopped at the limit: actual is more than duration")
 	return w, nil
+}
+
+// refuseTotals catches a spreadsheet's row of sums, which would pass for one more task.
+func (r *reader) refuseTotals() error {
+	last := len(r.steps) - 1
+	if last < 2 || !strings.Contains(strings.ToLower(r.steps[last].Name), "total") {
+		return nil
+	}
+	var sum unit.Duration
+	for i := range last {
+		sum += r.steps[i].Limit
+	}
+	if sum == 0 || sum != r.steps[last].Limit {
+		return nil
+	}
+	return r.errorf(r.places[last].line, "id", "%.40q is the sum of the rows above; remove it, or rename it if it is a task",
+		r.steps[last].Name)
 }
 
 // resolveAfter sets each step's After to the rows that it waits for, in any job.
@@ -62,10 +83,9 @@ func (r *reader) groupRows() error {
 			func(i int) (string, int) { return r.steps[i].Name, r.places[i].line })
 	}
 	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(r.places[a].job, r.places[b].job) })
-	var moved []int
-	r.places, _ = workload.Reorder(r.places, order)
-	r.actual, _ = workload.Reorder(r.actual, order)
-	r.steps, moved = workload.Reorder(r.steps, order)
+	workload.Reorder(r.places, order)
+	workload.Reorder(r.actual, order)
+	moved := workload.Reorder(r.steps, order)
 	for i := range r.steps {
 		for n, parent := range r.steps[i].After {
 			r.steps[i].After[n] = moved[parent]

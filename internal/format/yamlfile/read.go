@@ -1,11 +1,11 @@
 package yamlfile
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"io"
 	"os"
-	"slices"
 	"strings"
 
 	"github.com/goccy/go-yaml"
@@ -17,14 +17,6 @@ import (
 	"golang.org/x/text/transform"
 )
 
-// The most that a file may hold.
-const (
-	MaxBytes    = 4 << 20
-	maxDepth    = 16
-	maxKeyBytes = 256
-	maxValues   = 1_000_000 // with each alias counted as what it stands for
-)
-
 // ReadFile returns a file's bytes for ReadMapping. It stops early in one that is too large.
 func ReadFile(path string) ([]byte, error) {
 	file, err := os.Open(path)
@@ -32,14 +24,14 @@ func ReadFile(path string) ([]byte, error) {
 		return nil, err
 	}
 	defer file.Close()
-	return io.ReadAll(io.LimitReader(file, MaxBytes+1))
+	return io.ReadAll(io.LimitReader(file, maxBytes+1))
 }
 
 // ReadMapping returns the top-level entries of a file, with aliases and merge keys resolved.
 // An empty file has none. The name is used only in places and errors.
 func ReadMapping(name string, text []byte) ([]Entry, error) {
-	if len(text) > MaxBytes {
-		return nil, fmt.Errorf("%s: the file is too large; the most is %d MiB", name, MaxBytes>>20)
+	if len(text) > maxBytes {
+		return nil, fmt.Errorf("%s: the file is too large; the most is %d MiB", name, maxBytes>>20)
 	}
 	text, _, err := transform.Bytes(unicode.BOMOverride(unicode.UTF8.NewDecoder()), text)
 	if err != nil {
@@ -91,12 +83,16 @@ func (r *reader) parse(text string) (ast.Node, error) {
 	}
 	// The lexer counts some CRLFs as two lines.
 	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
-	if err := r.checkNesting(tokens); err != nil {
+	if err := cmp.Or(r.checkNesting(tokens), r.checkKeys(tokens)); err != nil {
 		return nil, err
 	}
 	file, err := parser.Parse(tokens, 0, parser.AllowDuplicateMapKey())
 	if syntax, ok := errors.AsType[yaml.Error](err); ok {
-		return nil, r.errorf(syntax.GetToken(), "not valid YAML: %s", syntax.GetMessage())
+		problem := syntax.GetMessage()
+		if strings.Contains(text, ":\u00a0") {
+			problem += "; replace the no-break space after a colon with a plain space"
+		}
+		return nil, r.errorf(syntax.GetToken(), "not valid YAML: %s", problem)
 	} else if err != nil {
 		return nil, fmt.Errorf("%s: not valid YAML: %w", r.name, err)
 	}
@@ -111,30 +107,6 @@ func (r *reader) parse(text string) (ast.Node, error) {
 		body = document.Body
 	}
 	return body, nil
-}
-
-// checkNesting runs before the parser, which recurses without a limit and stores each node's whole path.
-func (r *reader) checkNesting(tokens token.Tokens) error {
-	var indents []int // the columns of the open blocks
-	brackets := 0
-	for _, t := range tokens {
-		isKey := t.NextType() == token.MappingValueType
-		switch {
-		case t.Type == token.SequenceStartType || t.Type == token.MappingStartType:
-			brackets++
-		case t.Type == token.SequenceEndType || t.Type == token.MappingEndType:
-			brackets = max(brackets-1, 0)
-		case isKey && len(t.Value) > maxKeyBytes:
-			return r.errorf(t, "the key is too long; the most is %d bytes", maxKeyBytes)
-		case isKey && brackets == 0, t.Type == token.SequenceEntryType, t.Type == token.MappingKeyType:
-			outer, _ := slices.BinarySearch(indents, t.Position.Column)
-			indents = append(indents[:outer], t.Position.Column)
-		}
-		if len(indents)+brackets > maxDepth {
-			return r.errorf(t, "nested too deeply; the most is %d levels", maxDepth)
-		}
-	}
-	return nil
 }
 
 // entry converts value, and gives it the place of the node at.
