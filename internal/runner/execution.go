@@ -65,9 +65,7 @@ func (e *execution) run() (err error) {
 		return err
 	}
 	defer e.journal.close()
-	if err := e.keeper.cell.Limit(e.order.Need); err != nil {
-		e.keeper.log.Warn("cannot limit CPU and memory", "job", e.order.Job, "error", err)
-	}
+	e.confine()
 	e.watchful = true
 	done := make(chan struct{})
 	defer close(done)
@@ -82,10 +80,19 @@ func (e *execution) run() (err error) {
 		}
 		result := e.attempt(task, i == len(e.order.Tasks)-1)
 		e.report(Report{Kind: Ended, Task: task.Index, Result: result})
+		if result.Outcome == job.OutOfMemory {
+			e.confine() // so that what this task left charged does not starve the next
+		}
 	}
 	e.report(Report{Kind: Released})
 	e.saveOrWait()
 	return nil
+}
+
+func (e *execution) confine() {
+	if err := e.keeper.cell.Limit(e.order.Need); err != nil {
+		e.keeper.log.Warn("cannot limit CPU and memory", "job", e.order.Job, "error", err)
+	}
 }
 
 // attempt runs one task. It is called with the lock held, and lets go of it while the task runs.

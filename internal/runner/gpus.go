@@ -73,14 +73,15 @@ func selectGPUs(installed []gpu, visible string) []gpu {
 
 // shortModel turns "Tesla V100-SXM2-16GB" into "V100", and "NVIDIA GeForce RTX 4090" into "RTX4090".
 func shortModel(name string) string {
-	model := ""
+	var model strings.Builder
 	for word := range strings.FieldsSeq(strings.ReplaceAll(name, "-", " ")) {
 		if slices.Contains([]string{"NVIDIA", "Tesla", "GeForce", "Quadro"}, word) {
 			continue
 		}
-		if model += word; strings.ContainsAny(word, "0123456789") {
+		model.WriteString(word)
+		if strings.ContainsAny(word, "0123456789") {
 			break
 		}
 	}
-	return model
+	return model.String()
 }

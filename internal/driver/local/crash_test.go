@@ -291,3 +291,21 @@ func TestRandomKillsNeverStartATaskTwice(t *testing.T) {
 		})
 	}
 }
+
+func TestHostsAreUnreachableWhileNoRunnerCanStart(t *testing.T) {
+	r := localtest.New(t)
+	obstacle := filepath.Join(r.Home, "runner")
+	if err := os.WriteFile(obstacle, nil, 0o600); err != nil {
+		t.Fatal(err)
+	}
+	w := r.Command("true")
+	r.Do(w.Start)
+	r.Until("the hosts are down", func() bool { return len(r.HostEvents()) == 3 })
+	if err := os.Remove(obstacle); err != nil {
+		t.Fatal(err)
+	}
+	r.Expect(w, "began 0, done 0, released")
+	if got := r.HostEvents(); len(got) != 6 || got[0] != (world.Reachable{}) || got[5] != (world.Reachable{Host: 2, Up: true}) {
+		t.Errorf("got %+v", got)
+	}
+}

@@ -16,6 +16,10 @@ const (
 	period   = 100_000 // of the CPU quota, in microseconds: the kernel's default
 	minQuota = 1000    // the least that the kernel takes
 
+	// minMemory leaves room for a fork, which in version 1 is charged to the cell like all that its
+	// thread does. With less, the thread could not even raise the limit again.
+	minMemory = 4 * unit.MiB
+
 	callingThread = "0" // as written to the tasks file of version 1
 )
 
@@ -119,7 +123,7 @@ func (c *Cell) limitCPU(cpus unit.CPUs) error {
 
 // limitMemory also denies swap, or a task past its limit would crawl instead of failing.
 func (c *Cell) limitMemory(memory unit.Bytes) error {
-	dir, limit := c.group.Memory, strconv.FormatInt(int64(memory), 10)
+	dir, limit := c.group.Memory, strconv.FormatInt(int64(max(memory, minMemory)), 10)
 	limitSwap := func(file, value string) error {
 		if err := write(dir, file, value); !errors.Is(err, fs.ErrNotExist) { // absent if swap is not counted
 			return err

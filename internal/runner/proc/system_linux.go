@@ -1,6 +1,7 @@
 package proc
 
 import (
+	"errors"
 	"fmt"
 	"os"
 	"strings"
@@ -53,7 +54,7 @@ func AdoptOrphans() error {
 // CanAdoptOrphans returns why AdoptOrphans would fail, if it would.
 func CanAdoptOrphans() error {
 	// With no place for the answer, a kernel that knows the option says EFAULT.
-	if err := unix.Prctl(unix.PR_GET_CHILD_SUBREAPER, 0, 0, 0, 0); err != unix.EFAULT { //nolint:errorlint // a bare errno
+	if err := unix.Prctl(unix.PR_GET_CHILD_SUBREAPER, 0, 0, 0, 0); !errors.Is(err, unix.EFAULT) {
 		return os.NewSyscallError("prctl", err)
 	}
 	return nil

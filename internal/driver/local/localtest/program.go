@@ -17,6 +17,7 @@ import (
 //	setsid SCRIPT   runs a shell script in a new session, with an empty environment
 //	hold MIB FILE   fills that much memory, and keeps it until the file exists
 //	spin MS         uses that much CPU time
+//	probe           prints the CPUs and memory that it may use
 func Main(m *testing.M) {
 	args := append(os.Args[1:], "", "", "") //nolint:gocritic // a padded copy
 	amount, _ := strconv.Atoi(args[1])
@@ -34,6 +35,9 @@ func Main(m *testing.M) {
 		hold(amount<<20, args[2])
 	case "spin":
 		spin(time.Duration(amount) * time.Millisecond)
+	case "probe":
+		size := runner.Probe().Size
+		fmt.Printf("%d %d\n", size.CPUs, size.Memory)
 	default:
 		os.Exit(m.Run())
 	}

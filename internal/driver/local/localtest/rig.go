@@ -188,6 +188,9 @@ func (r *Rig) Events(w *Work) []world.Event {
 	return r.events[w.Grant.ID]
 }
 
+// HostEvents returns what the open driver has reported of its hosts.
+func (r *Rig) HostEvents() []world.Event { return r.Events(&Work{}) }
+
 // Story tells a grant's events without their repeats, as in "began 1, done 1, released".
 func (r *Rig) Story(w *Work) string {
 	var story []string
