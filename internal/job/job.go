@@ -1,6 +1,10 @@
 package job
 
-import "charter/internal/unit"
+import (
+	"slices"
+
+	"charter/internal/unit"
+)
 
 // State is where a job is in its life.
 type State string
@@ -37,7 +41,7 @@ type Job struct {
 type Progress struct {
 	Drawn     int    `json:"drawn,omitempty"`   // how many have been taken from the array, in order
 	Again     []Task `json:"again,omitempty"`   // drawn, and waiting for another grant
-	Running   int    `json:"running,omitempty"` // live grants, each of which runs one task at a time
+	Running   int    `json:"running,omitempty"` // grants with tasks left; each runs one at a time
 	Done      int    `json:"done,omitempty"`
 	Failed    int    `json:"failed,omitempty"`
 	Cancelled int    `json:"cancelled,omitempty"`
@@ -45,6 +49,29 @@ type Progress struct {
 
 // Ended returns the number of tasks that will not run again.
 func (p *Progress) Ended() int { return p.Done + p.Failed + p.Cancelled }
+
+// Clone returns a copy that shares only the Spec.
+func (j *Job) Clone() Job {
+	c := *j
+	c.Progress = slices.Clone(j.Progress)
+	for i := range c.Progress {
+		c.Progress[i].Again = slices.Clone(c.Progress[i].Again)
+	}
+	return c
+}
+
+// Unplaced returns how many of a step's tasks have neither ended nor got a grant's slot to themselves.
+// A promised job has a waiting slot for each.
+func (j *Job) Unplaced(step int) int {
+	p := &j.Progress[step]
+	return j.Spec.Steps[step].Tasks() - p.Ended() - p.Running
+}
+
+// Waiting returns how many of a step's tasks could be put in a new grant.
+func (j *Job) Waiting(step int) int {
+	p := &j.Progress[step]
+	return j.Spec.Steps[step].Tasks() - p.Drawn + len(p.Again)
+}
 
 // Task is one task of a step, about to make an attempt.
 type Task struct {

@@ -87,3 +87,17 @@ func (s *Step) AtOnce() int {
 	}
 	return s.Tasks()
 }
+
+// Dependents returns, for each step, the steps that wait for it. It is nil if no step waits.
+func (s *Spec) Dependents() [][]int {
+	var dependents [][]int
+	for i := range s.Steps {
+		for _, parent := range s.Steps[i].After {
+			if dependents == nil {
+				dependents = make([][]int, len(s.Steps))
+			}
+			dependents[parent] = append(dependents[parent], i)
+		}
+	}
+	return dependents
+}

@@ -23,9 +23,11 @@ func Job(d *plan.Draft, r *plan.Request) bool {
 		switch step := &r.Spec.Steps[i]; {
 		case lack.Slots == 0:
 		case step.Tasks() == 1:
-			if !single(d, r, i, window) {
+			slot := Single(d, r.Job, i, step, window)
+			if slot == nil {
 				return false
 			}
+			d.Add(slot, step.Need)
 		case !array(d, r, i, window):
 			return false
 		}
@@ -37,30 +39,27 @@ func Job(d *plan.Draft, r *plan.Request) bool {
 // sample is how many hosts of a large shared pool are tried first.
 const sample = 32
 
-// single books a lone task. Finding the very earliest slot in a shared pool takes a look at every
-// host, and gains little, since the task starts early anyway if any host has room. So a few hosts are
-// tried, and all of them only if those are too late.
-func single(d *plan.Draft, r *plan.Request, i int, window unit.Span) bool {
-	step := &r.Spec.Steps[i]
+// Single returns a slot for a lone task, or nil. Finding the very earliest slot in a shared pool takes a look at every
+// host, and gains little, since the task starts early anyway if any host has room. So on the
+// engine's loop a few hosts are tried, and all of them only if those are too late.
+func Single(d *plan.Draft, id job.ID, i int, step *job.Step, window unit.Span) *plan.Segment {
 	size, sampled := sample*step.Nodes, false
 	slot := newFinders(d, step, func(groups ranges.Range) ranges.Range {
 		count := groups.High - groups.Low
-		if count <= size {
+		if count <= size || d.Affords(plan.InlineEffort+1) {
 			return groups
 		}
 		sampled = true
-		low := groups.Low + min((int(r.Job)+i)*size%count, count-size)
+		low := groups.Low + min((int(id)+i)*size%count, count-size)
 		return ranges.Range{Low: low, High: low + size}
 	}).earliest(window)
 	if slot == nil && sampled {
 		slot = Earliest(d, step, window)
 	}
-	if slot == nil {
-		return false
+	if slot != nil {
+		slot.Job, slot.Step = id, i
 	}
-	slot.Job, slot.Step = r.Job, i
-	d.Add(slot, step.Need)
-	return true
+	return slot
 }
 
 // array books many like tasks in blocks: at the earliest slot, as wide as fits there, for as many rounds

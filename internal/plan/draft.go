@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"maps"
 	"slices"
 
 	"charter/internal/calendar"
@@ -58,6 +57,9 @@ func (d *Draft) Spend(steps int) bool {
 	return !d.Spent()
 }
 
+// Affords reports whether so many steps of work are left.
+func (d *Draft) Affords(steps int) bool { return d.effort >= steps }
+
 // Spent reports whether the search ran out of steps, so that its failure proves nothing.
 func (d *Draft) Spent() bool { return d.effort < 0 }
 
@@ -102,20 +104,6 @@ func (d *Draft) edit(s *Segment, need unit.Resources, apply func(*calendar.Calen
 		}
 		apply(c, s.Span, d.Groups[g].Takes(need, share.Nodes*s.Width))
 	}
-}
-
-// Try runs attempt, and undoes what it drafted unless it succeeds.
-func (d *Draft) Try(attempt func() bool) bool {
-	change := Change{slices.Clone(d.Change.Drop), slices.Clone(d.Change.Add)}
-	edited := maps.Clone(d.edited)
-	for g, c := range edited {
-		d.edited[g] = new(c.Fork())
-	}
-	if attempt() {
-		return true
-	}
-	d.Change, d.edited = change, edited
-	return false
 }
 
 // Request is the slots that a job lacks.

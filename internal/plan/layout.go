@@ -2,9 +2,9 @@ package plan
 
 import (
 	"fmt"
-	"strings"
+	"maps"
+	"slices"
 
-	"charter/internal/calendar"
 	"charter/internal/job"
 	"charter/internal/ranges"
 	"charter/internal/site"
@@ -17,9 +17,10 @@ import (
 // hosts with the same future, so those with different maintenance go in different groups. In a shared
 // pool what is left of a host matters, so each host is a group.
 type Layout struct {
-	Site   *site.Site
-	Groups []Group
-	Pools  []ranges.Range // each pool's groups
+	Site      *site.Site
+	Groups    []Group
+	Pools     []ranges.Range // each pool's groups
+	InService []int          // how many hosts, by pool
 
 	groupOf []int // by host number; -1 for a host that is out of service
 	named   map[string]int
@@ -36,7 +37,7 @@ type Group struct {
 
 // NewLayout groups a site's hosts. service says whether a host may be given work, and when not.
 func NewLayout(s *site.Site, service func(host int) (usable bool, maintenance []unit.Span)) *Layout {
-	l := &Layout{Site: s, groupOf: make([]int, len(s.Hosts)), named: map[string]int{}}
+	l := &Layout{Site: s, groupOf: make([]int, len(s.Hosts)), named: map[string]int{}, InService: make([]int, len(s.Pools))}
 	for p := range s.Pools {
 		pool, first := &s.Pools[p], len(l.Groups)
 		byFuture := map[string]int{}
@@ -59,6 +60,7 @@ func NewLayout(s *site.Site, service func(host int) (usable bool, maintenance []
 			l.groupOf[host] = g
 			l.Groups[g].Hosts.Add(ranges.Range{Low: host, High: host + 1})
 			l.Groups[g].Count++
+			l.InService[p]++
 		}
 		l.Pools = append(l.Pools, ranges.Range{Low: first, High: len(l.Groups)})
 	}
@@ -73,20 +75,49 @@ func (l *Layout) Named(name string) (int, bool) {
 
 // PlaceOf returns the place that some hosts make up, leaving out any that are out of service.
 func (l *Layout) PlaceOf(hosts ranges.Set) Place {
-	var place Place
-	shareOf := map[int]int{}
+	nodes := map[int]int{}
 	for host := range hosts.All() {
-		g := l.groupOf[host]
-		if g < 0 {
+		if g := l.groupOf[host]; g >= 0 {
+			nodes[g]++
+		}
+	}
+	return l.placeOf(nodes)
+}
+
+// Translate returns the nearest thing in l to a place in an earlier layout. It may be too small.
+func (l *Layout) Translate(old Place) Place {
+	nodes := map[int]int{}
+	for _, share := range old {
+		host, found := l.Site.HostNumber(share.Group)
+		if !found {
 			continue
 		}
-		if _, found := shareOf[g]; !found {
-			shareOf[g] = len(place)
-			place = append(place, Share{Group: l.Groups[g].Name})
+		if pool := l.Site.Hosts[host].Pool; l.groupOf[host] >= 0 {
+			nodes[l.groupOf[host]] += share.Nodes
+		} else if l.Site.Pools[pool].Exclusive && l.InService[pool] > 0 {
+			nodes[l.Pools[pool].Low] += share.Nodes
 		}
-		place[shareOf[g]].Nodes++
+	}
+	return l.placeOf(nodes)
+}
+
+func (l *Layout) placeOf(nodes map[int]int) Place {
+	var place Place
+	for _, g := range slices.Sorted(maps.Keys(nodes)) {
+		place = append(place, Share{l.Groups[g].Name, nodes[g]})
 	}
 	return place
+}
+
+// Usable returns the pools that suit a step and have enough hosts in service for it.
+func (l *Layout) Usable(step *job.Step) []int {
+	var pools []int
+	for p := range l.Site.Pools {
+		if Suits(&l.Site.Pools[p], step) && step.Nodes <= l.InService[p] {
+			pools = append(pools, p)
+		}
+	}
+	return pools
 }
 
 // Capacity returns what the group's calendar starts with.
@@ -99,32 +130,3 @@ func (g *Group) Takes(need unit.Resources, nodes int) unit.Resources {
 	}
 	return need.Times(nodes)
 }
-
-// Suits reports whether a pool, with all its hosts free, could run a task of the step.
-func Suits(pool *site.Pool, step *job.Step) bool {
-	return pool.Size.Covers(step.Need) && step.Nodes <= pool.Hosts.High-pool.Hosts.Low && Allows(pool, step)
-}
-
-// Allows reports whether a pool is of the name and GPU type that the step asks for.
-func Allows(pool *site.Pool, step *job.Step) bool {
-	return (step.Pool == "" || step.Pool == pool.Name) &&
-		(step.GPUType == "" || strings.EqualFold(step.GPUType, pool.GPUType))
-}
-
-// Unlimited is what is booked for a task with no time limit. It is long, but not for ever, so that of
-// two such tasks the later one also ends later. That keeps a stream of them from overtaking a wider job.
-const Unlimited = 100 * unit.Year
-
-// SlotLength returns how long one task of the step holds its place, at worst.
-func SlotLength(s *site.Site, step *job.Step) unit.Duration {
-	if step.Limit == 0 {
-		return Unlimited
-	}
-	return s.Start + step.Limit + step.Grace + s.Stop
-}
-
-// NewThrottle returns the calendar that limits how many of a step's tasks run at once.
-func NewThrottle(step *job.Step) calendar.Calendar { return calendar.New(Lanes(step.AtOnce())) }
-
-// Lanes is what so many tasks at once take from a throttle.
-func Lanes(n int) unit.Resources { return unit.Resources{CPUs: unit.CPUs(n)} }

@@ -74,6 +74,21 @@ func (s Set) Within(r Range) iter.Seq[Range] {
 	}
 }
 
+// First returns the lowest n members that s has in common with another set.
+func (s Set) First(n int, other Set) Set {
+	var common Set
+	for _, r := range other {
+		for part := range s.Within(r) {
+			part.High = min(part.High, part.Low+n)
+			common = append(common, part)
+			if n -= part.High - part.Low; n == 0 {
+				return common
+			}
+		}
+	}
+	return common
+}
+
 // Add makes members of all of r.
 func (s *Set) Add(r Range) {
 	first := s.after(r.Low - 1)

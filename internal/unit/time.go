@@ -58,6 +58,9 @@ func (d Duration) Times(n int) Duration {
 	return d * Duration(n)
 }
 
+// Ceil rounds d up to a multiple of m.
+func (d Duration) Ceil(m Duration) Duration { return Duration(Time(d).Ceil(m)) }
+
 // Span is the time from Start up to, and not including, End. So spans that are back to back do not overlap.
 type Span struct {
 	Start Time `json:"start"`

@@ -43,6 +43,9 @@ type Reachable struct {
 	Up   bool
 }
 
+// Found is embedded in the result of a Search, which only the engine can read.
+type Found struct{}
+
 // Ticket ties an Answer to its request.
 type Ticket uint64
 
@@ -87,6 +90,7 @@ func (Ended) event()     {}
 func (Closed) event()    {}
 func (Released) event()  {}
 func (Reachable) event() {}
+func (Found) event()     {}
 func (Submit) event()    {}
 func (Cancel) event()    {}
 func (Extend) event()    {}

@@ -1,0 +1,73 @@
+package book
+
+import (
+	"iter"
+
+	"github.com/tidwall/btree"
+
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/unit"
+)
+
+// entry orders a grant by its end, or a step by the start of its first waiting segment.
+type entry struct {
+	at   unit.Time
+	id   int64 // of the grant or the job
+	step int
+}
+
+func newIndex() *btree.BTreeG[entry] {
+	return btree.NewBTreeGOptions(func(a, b entry) bool {
+		if a.at != b.at {
+			return a.at < b.at
+		}
+		return a.id < b.id || a.id == b.id && a.step < b.step
+	}, btree.Options{NoLocks: true})
+}
+
+func entryOf(s *plan.Segment) entry { return entry{s.Span.Start, int64(s.Job), s.Step} }
+
+// indexWaiting notes that s is now at index i of its step's waiting segments.
+func (b *Book) indexWaiting(s *plan.Segment, waiting []*plan.Segment, i int) {
+	if i == 0 {
+		if len(waiting) > 1 {
+			b.waiting.Delete(entryOf(waiting[1]))
+		}
+		b.waiting.Set(entryOf(s))
+	}
+}
+
+// unindexWaiting notes that s has left index i of its step's waiting segments.
+func (b *Book) unindexWaiting(s *plan.Segment, waiting []*plan.Segment, i int) {
+	if i == 0 {
+		b.waiting.Delete(entryOf(s))
+		if len(waiting) > 0 {
+			b.waiting.Set(entryOf(waiting[0]))
+		}
+	}
+}
+
+// Upcoming yields the first waiting segment of each step, in order of start. The book must not change
+// meanwhile.
+func (b *Book) Upcoming() iter.Seq[*plan.Segment] {
+	return func(yield func(*plan.Segment) bool) {
+		b.waiting.Scan(func(e entry) bool { return yield(b.Waiting(job.ID(e.id), e.step)[0]) })
+	}
+}
+
+// Next returns the waiting segment that starts first, or nil.
+func (b *Book) Next() *plan.Segment {
+	if e, found := b.waiting.Min(); found {
+		return b.Waiting(job.ID(e.id), e.step)[0]
+	}
+	return nil
+}
+
+// NextEnd returns when the first granted segment ends, or Never.
+func (b *Book) NextEnd() unit.Time {
+	if e, found := b.running.Min(); found {
+		return e.at
+	}
+	return unit.Never
+}

@@ -1,0 +1,15 @@
+// Package engine is charter's one job life cycle, which the server and the simulator both drive.
+//
+// Events and the time go in; records to store and effects to carry out come out. Inside there is no
+// goroutine, I/O, clock, randomness or map order, so the same events give the same output. A driver loops:
+//
+//	e.Step(now, event)  // for each event at hand
+//	e.Advance(now)      // repairs plans and starts what can start
+//	out := e.Take()     // store out.Records, then carry out the rest
+//	                    // and sleep until the next event or e.Wake()
+//
+// A job is accepted (submit.go), and each of its steps becomes ready (job.go). A ready step's tasks are
+// put in grants (grant.go), either in their booked slots, or earlier, or from the queue (dispatch.go).
+// Room is given back only when the driver confirms that a grant has ended. Whatever makes plans untrue
+// leads to a new book (repair.go).
+package engine

@@ -1,0 +1,195 @@
+package engine
+
+import (
+	"slices"
+
+	"charter/internal/book"
+	"charter/internal/heap"
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/queue"
+	"charter/internal/site"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+// Engine schedules one site. It is for one goroutine.
+type Engine struct {
+	site     *site.Site
+	policies plan.Policies
+	now      unit.Time
+
+	jobs      map[job.ID]*record // unfinished
+	grants    map[plan.GrantID]*grant
+	lastJob   job.ID
+	lastGrant plan.GrantID
+	hosts     inventory
+	book      *book.Book
+	queue     *queue.Queue
+	sleepers  heap.Heap[job.ID] // best-effort jobs, by the time before which they may not start
+	offered   offered
+	overrides int
+
+	// What the next Advance has to see to.
+	upset    string    // why the book must be rebuilt, if it must
+	lacking  []lack    // promised jobs that have lost a slot
+	stranded []*record // promised jobs for which there is no room at any time
+	freed    bool      // there may be room that there was not
+	queued   bool      // the queue has a new entry
+
+	out         world.Output
+	dirtyJobs   []*record
+	dirtyGrants []*grant
+}
+
+// New returns an engine that goes on from stored records, which are empty for a first start.
+// It calls no policy but the queue's ranking.
+func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Time) *Engine {
+	e := &Engine{
+		site: s, policies: policies, now: now,
+		jobs: map[job.ID]*record{}, grants: map[plan.GrantID]*grant{},
+		lastJob: stored.LastJob, lastGrant: stored.LastGrant,
+		hosts: newInventory(s),
+	}
+	for _, h := range stored.Hosts {
+		e.hosts.service[h.Host] = h.Service
+	}
+	plans := map[job.ID][]*plan.Segment{}
+	for _, row := range stored.Jobs {
+		e.track(row.Job)
+		plans[row.Job.ID] = row.Plan
+	}
+	for _, row := range stored.Grants {
+		g := &grant{Grant: *row, job: e.jobs[row.Job]}
+		e.hosts.occupy(&g.Grant)
+		e.launch(g)
+		if g.job.Stopping {
+			e.out.Effects = append(e.out.Effects, world.Stop{Grant: g.ID})
+		}
+	}
+	for _, row := range stored.Jobs {
+		e.jobs[row.Job.ID].countBlockers()
+	}
+	layout := e.hosts.layout(now)
+	e.queue = queue.New(layout, policies.Queue)
+	e.adopt(e.rebuilt(layout, plans), plans, "the server was down, or its site changed")
+	return e
+}
+
+// Step takes in one event. Call Advance after the last one at hand.
+func (e *Engine) Step(now unit.Time, event world.Event) {
+	e.setTime(now)
+	switch ev := event.(type) {
+	case world.Began:
+		e.began(ev)
+	case world.Ended:
+		e.ended(ev)
+	case world.Closed:
+		e.closed(ev)
+	case world.Released:
+		e.released(ev)
+	case world.Reachable:
+		e.reachable(ev)
+	case world.Submit:
+		e.submit(ev, 0)
+	case searched:
+		e.searched(ev)
+	case world.Cancel:
+		e.cancel(ev)
+	case world.Extend:
+		e.extend(ev)
+	case world.Service:
+		e.service(ev)
+	}
+}
+
+func (e *Engine) setTime(now unit.Time) {
+	if now < e.now {
+		e.disturb("the clock went back")
+	}
+	e.now = now
+}
+
+// Advance does what the events so far, and the time, call for.
+func (e *Engine) Advance(now unit.Time) {
+	e.setTime(now)
+	e.repair()
+	e.wakeSleepers()
+	e.dispatch()
+}
+
+// Wake returns when Advance must next be called if no event comes, or Never.
+func (e *Engine) Wake() unit.Time {
+	wake := min(e.book.NextEnd(), e.sleepers.Next(), e.hosts.nextChange)
+	if e.offered.room != nil {
+		wake = min(wake, e.offered.until)
+	}
+	if e.book.Next() == nil {
+		return wake
+	}
+	for s := range e.book.Upcoming() {
+		if s.Span.Start > e.now {
+			return min(wake, s.Span.Start)
+		}
+		wake = min(wake, e.book.StaleAt(s))
+	}
+	return wake
+}
+
+// Pending reports whether Take has records, and whether anything waits on it.
+func (e *Engine) Pending() (records, urgent bool) {
+	return len(e.dirtyJobs)+len(e.dirtyGrants)+len(e.out.Records.Hosts) > 0,
+		len(e.out.Effects)+len(e.out.Answers)+len(e.out.Searches) > 0
+}
+
+// Take returns the output since the last Take.
+func (e *Engine) Take() world.Output {
+	out := e.out
+	out.Records.LastJob, out.Records.LastGrant = e.lastJob, e.lastGrant
+	for _, r := range e.dirtyJobs {
+		row := world.JobRecord{Job: r.Job, NewSpec: r.newSpec}
+		if r.Spec.Promised() && !r.State.Final() {
+			row.Plan = e.book.Plan(r.ID)
+		}
+		out.Records.Jobs = append(out.Records.Jobs, row)
+		r.dirty, r.newSpec = false, false
+	}
+	for _, g := range e.dirtyGrants {
+		if g.dirty = false; g.released {
+			out.Records.Released = append(out.Records.Released, g.ID)
+		} else {
+			out.Records.Grants = append(out.Records.Grants, &g.Grant)
+		}
+	}
+	e.dirtyJobs, e.dirtyGrants = slices.Delete(e.dirtyJobs, 0, len(e.dirtyJobs)), slices.Delete(e.dirtyGrants, 0, len(e.dirtyGrants))
+	rows := &out.Records
+	e.out = world.Output{
+		Records: world.Records{
+			Jobs: rows.Jobs[:0], Grants: rows.Grants[:0], Released: rows.Released[:0],
+			Attempts: rows.Attempts[:0], Hosts: rows.Hosts[:0],
+		},
+		Effects: out.Effects[:0], Answers: out.Answers[:0], Searches: out.Searches[:0],
+	}
+	return out
+}
+
+// Idle reports whether every job has finished.
+func (e *Engine) Idle() bool { return len(e.jobs) == 0 }
+
+// Overrides returns how many times the guard has overruled a policy.
+func (e *Engine) Overrides() int { return e.overrides }
+
+func (e *Engine) answer(a world.Answer) { e.out.Answers = append(e.out.Answers, a) }
+
+// touch marks a job's row as changed.
+func (e *Engine) touch(r *record) {
+	if !r.dirty {
+		r.dirty, e.dirtyJobs = true, append(e.dirtyJobs, r)
+	}
+}
+
+func (e *Engine) touchGrant(g *grant) {
+	if !g.dirty {
+		g.dirty, e.dirtyGrants = true, append(e.dirtyGrants, g)
+	}
+}

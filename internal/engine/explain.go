@@ -1,0 +1,112 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"charter/internal/admit"
+	"charter/internal/job"
+	"charter/internal/place"
+	"charter/internal/plan"
+	"charter/internal/unit"
+)
+
+// Detail is a copy of all that the engine knows of an unfinished job.
+type Detail struct {
+	Job      job.Job
+	Why      string // what its next task waits for; empty if none waits
+	Expected unit.Time
+	Plan     []*plan.Segment
+	Grants   []plan.Grant
+}
+
+// Explain describes a job, and reports whether it is unfinished.
+func (e *Engine) Explain(id job.ID) (Detail, bool) {
+	r := e.jobs[id]
+	if r == nil {
+		return Detail{}, false
+	}
+	d := Detail{Job: r.Clone(), Why: e.why(r), Expected: e.expected(r), Plan: e.book.Plan(id)}
+	for _, g := range r.grants {
+		d.Grants = append(d.Grants, g.Grant)
+	}
+	slices.SortFunc(d.Grants, func(a, b plan.Grant) int { return cmp.Compare(a.ID, b.ID) })
+	return d, true
+}
+
+// expected returns a job's likely finish, or zero if some task has no slot or no limit.
+func (e *Engine) expected(r *record) unit.Time {
+	if e.book.End(r.ID) > e.now.Add(plan.Unlimited/2) || r.Stopping {
+		return 0
+	}
+	return max(e.now, plan.Expected(e.site, r.Spec, e.segments(r)))
+}
+
+func (e *Engine) why(r *record) string {
+	for i := range r.steps {
+		if r.Waiting(i) > 0 && r.steps[i].blockers == 0 {
+			return e.whyStepWaits(r, i)
+		}
+	}
+	return ""
+}
+
+func (e *Engine) whyStepWaits(r *record, i int) string {
+	step := &r.Spec.Steps[i]
+	switch tooLarge := admit.TooLarge(e.site, r.Spec); {
+	case tooLarge != "":
+		return "the site has changed: " + tooLarge
+	case len(r.parents) > 0:
+		return fmt.Sprintf("it waits for job %d to be done", r.parents[0].ID)
+	case len(e.book.Room.Usable(step)) == 0:
+		return "too many of the hosts that could run it are drained or down"
+	case r.steps[i].grants >= step.AtOnce():
+		return fmt.Sprintf("its array runs at most %d at once", step.AtOnce())
+	case r.Spec.Promised():
+		waiting := e.book.Waiting(r.ID, i)
+		if len(waiting) == 0 {
+			return "there is no room for it at any time"
+		}
+		if start := waiting[0].Span.Start; start > r.Spec.Start {
+			return "other work holds the room; its slot starts " + e.in(start) + ", and it starts earlier if that work does not need all its time"
+		}
+		return "its slot starts " + e.in(waiting[0].Span.Start)
+	case r.Spec.Start > e.now:
+		return "it may start " + e.in(r.Spec.Start)
+	}
+	return e.whyQueued(r, i)
+}
+
+func (e *Engine) whyQueued(r *record, i int) string {
+	const manyAhead = 1000
+	step := &r.Spec.Steps[i]
+	why := "it is first in the queue"
+	switch ahead := e.queue.Ahead(&r.steps[i].entry, manyAhead); {
+	case ahead == manyAhead:
+		why = fmt.Sprintf("%d or more jobs are ahead of it in the queue", ahead)
+	case ahead > 1:
+		why = fmt.Sprintf("%d jobs are ahead of it in the queue", ahead)
+	case ahead == 1:
+		why = "1 job is ahead of it in the queue"
+	}
+	d := plan.NewDraft(&e.book.Room, e.now, plan.SearchEffort)
+	slot := place.Earliest(d, step, unit.Span{Start: e.now, End: e.now.Add(job.Horizon + plan.SlotLength(e.site, step))})
+	switch {
+	case slot == nil:
+		return fmt.Sprintf("%s; it needs %v, which a job with no time limit holds", why, step.Need)
+	case slot.Span.Start > e.now && step.Limit == 0:
+		return fmt.Sprintf("%s; with no time limit it needs %v that nothing else has booked at any later time, %s",
+			why, step.Need, e.in(slot.Span.Start)+" at the latest")
+	case slot.Span.Start > e.now:
+		return fmt.Sprintf("%s; %v will be free for long enough %s at the latest", why, step.Need, e.in(slot.Span.Start))
+	case e.offered.room != nil:
+		return why + "; the free room is kept for a minute for an offer"
+	}
+	return why + "; the free room is kept for the first of them"
+}
+
+// in words a time that is to come. The engine does not know the reader's zone.
+func (e *Engine) in(t unit.Time) string {
+	return "in " + max(0, t.Sub(e.now)).Ceil(unit.Second).String()
+}

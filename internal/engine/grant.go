@@ -1,0 +1,196 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+// grant is a plan.Grant that has not been released.
+type grant struct {
+	plan.Grant
+	job             *record
+	at              int // its index in job.grants
+	dirty, released bool
+}
+
+// start grants a slot to a step's next tasks, along with the rest of a change, if the checker agrees.
+func (e *Engine) start(r *record, i int, where plan.Place, span unit.Span, change plan.Change) bool {
+	id := e.lastGrant + 1
+	change.Add = append(change.Add, &plan.Segment{Job: r.ID, Step: i, Place: where, Span: span, Width: 1, Rounds: 1, Grant: id})
+	if e.book.Commit(e.now, change) != nil {
+		return false
+	}
+	e.lastGrant = id
+	g := &grant{job: r, Grant: plan.Grant{ID: id, Job: r.ID, Step: i, Span: span, StartBy: span.Start.Add(e.site.Start)}}
+	g.Tasks = r.draw(i, e.batch(r, i, g.StartBy))
+	r.Progress[i].Running++
+	e.hosts.assign(&g.Grant, e.book.Room.Layout, where, r.Spec.Steps[i].Need)
+	e.launch(g)
+	e.touchGrant(g)
+	e.settle(r)
+	return true
+}
+
+// launch takes a grant into memory, and orders it started.
+func (e *Engine) launch(g *grant) {
+	r := g.job
+	g.at, r.grants = len(r.grants), append(r.grants, g)
+	r.steps[g.Step].grants++
+	e.grants[g.ID] = g
+	e.out.Effects = append(e.out.Effects, world.Start{Grant: g.Grant, Spec: r.Spec})
+}
+
+// maxBatch bounds the size of a grant's row.
+const maxBatch = 512
+
+// batch returns how many tasks to put in a grant. It is more than one only for tasks that have proved so
+// short that the wait for the disk would show. A wrong guess costs little: the runner starts nothing
+// after startBy, and hands the rest back.
+func (e *Engine) batch(r *record, i int, startBy unit.Time) int {
+	step, p := &r.Spec.Steps[i], &r.Progress[i]
+	if p.Done == 0 || step.Nodes > 1 {
+		return 1
+	}
+	if waiting := e.book.Waiting(r.ID, i); len(waiting) > 0 && waiting[0].Span.Start <= startBy.Add(e.site.Stop) {
+		return 1 // a slot would come up before the task for it is handed back
+	}
+	fit := int(e.site.Start / 8 / max(r.steps[i].pace, unit.Millisecond))
+	fair := r.Waiting(i) / (2 * (p.Running + 1))
+	return max(1, min(fit, fair, p.Done, maxBatch))
+}
+
+// draw takes a step's next n tasks.
+func (r *record) draw(i, n int) []job.Task {
+	p := &r.Progress[i]
+	again := min(n, len(p.Again))
+	tasks := append(make([]job.Task, 0, n), p.Again[:again]...)
+	for p.Again = p.Again[again:]; len(tasks) < n; p.Drawn++ {
+		tasks = append(tasks, job.Task{Index: r.Spec.Steps[i].Index(p.Drawn), Attempt: 1})
+	}
+	return tasks
+}
+
+// find returns a grant and where a task is in it. A report that comes a second time finds nothing.
+func (e *Engine) find(id plan.GrantID, index int) (*grant, int) {
+	if g := e.grants[id]; g != nil {
+		if at := slices.IndexFunc(g.Tasks, func(t job.Task) bool { return t.Index == index }); at >= 0 {
+			return g, at
+		}
+	}
+	return nil, -1
+}
+
+func (e *Engine) began(ev world.Began) {
+	if g, at := e.find(ev.Grant, ev.Task); at == 0 {
+		g.Began = ev.At
+		e.touchGrant(g)
+	}
+}
+
+func (e *Engine) ended(ev world.Ended) {
+	g, at := e.find(ev.Grant, ev.Task)
+	if g == nil {
+		return
+	}
+	r, i, task := g.job, g.Step, g.Tasks[at]
+	e.keep(g, g.Tasks[at+1:], g.Tasks[:at])
+	g.Began, r.steps[i].pace = 0, ev.Result.Span.Length()
+	e.out.Records.Attempts = append(e.out.Records.Attempts, world.Attempt{Job: r.ID, Step: i, Task: task, Hosts: g.Hosts, Result: ev.Result})
+
+	step, p := &r.Spec.Steps[i], &r.Progress[i]
+	switch outcome := ev.Result.Outcome; {
+	case outcome == job.Succeeded:
+		e.count(r, i, &p.Done, 1)
+	case outcome == job.Stopped || r.Stopping:
+		e.count(r, i, &p.Cancelled, 1)
+		e.dropDependents(r, i)
+	case outcome == job.Lost && step.Interrupt.MayRunAgain():
+		task.Attempt++
+		e.putBack(r, i, "a task was lost", task)
+	case task.Retried < step.Retries:
+		task.Attempt, task.Retried = task.Attempt+1, task.Retried+1
+		e.putBack(r, i, "a task is being retried", task)
+	default:
+		r.Reason = cmp.Or(r.Reason, describeFailure(r.Spec, i, task, ev.Result))
+		e.count(r, i, &p.Failed, 1)
+		e.dropDependents(r, i)
+	}
+}
+
+func describeFailure(spec *job.Spec, i int, task job.Task, result job.Result) string {
+	what := string(result.Outcome)
+	if result.Outcome == job.Errored {
+		what = fmt.Sprintf("exit code %d", result.ExitCode)
+	}
+	if result.Detail != "" {
+		what += ": " + result.Detail
+	}
+	if spec.Steps[i].Array != nil {
+		what = fmt.Sprintf("task %d: %s", task.Index, what)
+	}
+	if len(spec.Steps) > 1 {
+		what = fmt.Sprintf("step %s: %s", spec.Steps[i].Name, what)
+	}
+	return what
+}
+
+// keep leaves some tasks in a grant, and puts back others, which never started.
+func (e *Engine) keep(g *grant, kept, unstarted []job.Task) {
+	if len(g.Tasks) > 0 && len(kept) == 0 {
+		g.job.Progress[g.Step].Running--
+	}
+	g.Tasks = kept
+	e.touchGrant(g)
+	e.touch(g.job)
+	if len(unstarted) > 0 {
+		e.putBack(g.job, g.Step, "a task could not be started in its slot", unstarted...)
+	}
+}
+
+// putBack makes tasks wait for another grant. cause is what to blame if that endangers a promise.
+func (e *Engine) putBack(r *record, i int, cause string, tasks ...job.Task) {
+	p := &r.Progress[i]
+	if p.Again = append(p.Again, tasks...); r.Stopping {
+		e.dropWaiting(r, i)
+		return
+	}
+	e.requeue(r, i, e.now)
+	e.lacking, e.freed = append(e.lacking, lack{r, cause}), true
+}
+
+func (e *Engine) closed(ev world.Closed) {
+	if g, at := e.find(ev.Grant, ev.Last); g != nil {
+		e.keep(g, g.Tasks[:at+1], g.Tasks[at+1:])
+	}
+}
+
+func (e *Engine) released(ev world.Released) {
+	g := e.grants[ev.Grant]
+	if g == nil {
+		return
+	}
+	r, i := g.job, g.Step
+	e.keep(g, nil, g.Tasks)
+	g.released = true
+	delete(e.grants, g.ID)
+	last := len(r.grants) - 1
+	r.grants[g.at], r.grants[last].at = r.grants[last], g.at
+	r.grants = slices.Delete(r.grants, last, last+1)
+	r.steps[i].grants--
+
+	e.book.Release(g.ID)
+	e.hosts.vacate(&g.Grant)
+	e.freed = true
+	e.out.Effects = append(e.out.Effects, world.Forget{Grant: g.ID})
+	e.requeue(r, i, e.now)
+	if r.stepDone(i) {
+		e.unblock(r, i)
+	}
+	e.settle(r)
+}

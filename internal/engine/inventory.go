@@ -1,0 +1,115 @@
+package engine
+
+import (
+	"maps"
+	"slices"
+
+	"charter/internal/plan"
+	"charter/internal/ranges"
+	"charter/internal/site"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+// inventory is the present state of each host. The calendars say how much a grant may have;
+// the inventory says which hosts and GPUs those are.
+type inventory struct {
+	site       *site.Site
+	service    map[int]site.Service // of the hosts that have any
+	down       ranges.Set
+	idle       ranges.Set          // hosts of exclusive pools that no grant holds
+	gpus       map[int]*ranges.Set // that grants hold, by host
+	nextChange unit.Time           // when some maintenance next ends
+}
+
+func newInventory(s *site.Site) inventory {
+	return inventory{
+		site: s, service: map[int]site.Service{}, gpus: map[int]*ranges.Set{},
+		idle: ranges.Set{{Low: 0, High: len(s.Hosts)}},
+	}
+}
+
+// layout groups the hosts that may be given work.
+func (inv *inventory) layout(now unit.Time) *plan.Layout {
+	return plan.NewLayout(inv.site, func(host int) (bool, []unit.Span) {
+		service := inv.service[host]
+		return !service.Drained && !inv.down.Has(host), after(now, service.Maintenance)
+	})
+}
+
+func after(now unit.Time, spans []unit.Span) []unit.Span {
+	return slices.DeleteFunc(slices.Clone(spans), func(s unit.Span) bool { return s.End <= now })
+}
+
+// expire forgets the maintenance that has ended.
+func (inv *inventory) expire(now unit.Time, records *world.Records) {
+	inv.nextChange = unit.Never
+	for _, host := range slices.Sorted(maps.Keys(inv.service)) {
+		service := inv.service[host]
+		left := after(now, service.Maintenance)
+		for _, span := range left {
+			inv.nextChange = min(inv.nextChange, span.End)
+		}
+		if len(left) < len(service.Maintenance) {
+			if service.Maintenance = left; len(left) == 0 && !service.Drained {
+				service = site.Service{}
+			}
+			inv.service[host] = service
+			records.Hosts = append(records.Hosts, world.HostRecord{Host: host, Service: service})
+		}
+	}
+}
+
+// assign picks a grant's hosts and GPUs, in a place that the checker has found to have room.
+func (inv *inventory) assign(g *plan.Grant, layout *plan.Layout, where plan.Place, need unit.Resources) {
+	g.Size = need
+	for _, share := range where {
+		index, _ := layout.Named(share.Group)
+		group := &layout.Groups[index]
+		if !group.Pool.Exclusive {
+			g.Hosts.Add(group.Hosts[0])
+			continue
+		}
+		g.Size = group.Pool.Size
+		for _, picked := range inv.idle.First(share.Nodes, group.Hosts) {
+			g.Hosts.Add(picked)
+		}
+	}
+	if g.Size.GPUs > 0 {
+		for host := range g.Hosts.All() {
+			var picked []int
+			for gpu := 0; len(picked) < int(g.Size.GPUs); gpu++ {
+				if busy := inv.gpus[host]; busy == nil || !busy.Has(gpu) {
+					picked = append(picked, gpu)
+				}
+			}
+			g.GPUs = append(g.GPUs, picked)
+		}
+	}
+	inv.occupy(g)
+}
+
+func (inv *inventory) occupy(g *plan.Grant) { inv.mark(g, (*ranges.Set).Remove, (*ranges.Set).Add) }
+
+func (inv *inventory) vacate(g *plan.Grant) { inv.mark(g, (*ranges.Set).Add, (*ranges.Set).Remove) }
+
+func (inv *inventory) mark(g *plan.Grant, markIdle, markBusy func(*ranges.Set, ranges.Range)) {
+	if len(g.Hosts) > 0 && inv.site.Pools[inv.site.Hosts[g.Hosts[0].Low].Pool].Exclusive {
+		for _, hosts := range g.Hosts {
+			markIdle(&inv.idle, hosts)
+		}
+	}
+	if g.GPUs == nil {
+		return
+	}
+	rank := 0
+	for host := range g.Hosts.All() {
+		if inv.gpus[host] == nil {
+			inv.gpus[host] = new(ranges.Set)
+		}
+		for _, gpu := range g.GPUs[rank] {
+			markBusy(inv.gpus[host], ranges.Range{Low: gpu, High: gpu + 1})
+		}
+		rank++
+	}
+}

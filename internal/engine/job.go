@@ -1,0 +1,225 @@
+package engine
+
+import (
+	"fmt"
+	"slices"
+
+	"charter/internal/job"
+	"charter/internal/queue"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+// record is an unfinished job, with what follows from its stored state.
+type record struct {
+	*job.Job
+	steps      []step
+	dependents [][]int
+	open       int // steps with a task that has not ended
+	parents    []*record
+	children   []*record
+	grants     []*grant
+
+	dirty, newSpec bool
+}
+
+type step struct {
+	blockers int           // earlier steps that are not done
+	grants   int           // that have not been released
+	pace     unit.Duration // how long its last task took, if one has ended
+	entry    queue.Entry
+}
+
+// track takes a job into memory.
+func (e *Engine) track(j *job.Job) *record {
+	r := &record{Job: j, steps: make([]step, len(j.Spec.Steps)), dependents: j.Spec.Dependents()}
+	for _, id := range j.Spec.After {
+		if parent := e.jobs[id]; parent != nil {
+			r.parents, parent.children = append(r.parents, parent), append(parent.children, r)
+		}
+	}
+	for i := range r.steps {
+		if !r.stepEnded(i) {
+			r.open++
+		}
+	}
+	if !j.Spec.Promised() && j.Spec.Start > j.Submitted {
+		e.sleepers.Push(j.Spec.Start, j.ID)
+	}
+	e.jobs[j.ID] = r
+	return r
+}
+
+func (r *record) stepEnded(i int) bool { return r.Progress[i].Ended() == r.Spec.Steps[i].Tasks() }
+
+// stepDone reports whether all of a step's tasks succeeded and have left their hosts.
+func (r *record) stepDone(i int) bool {
+	return r.Progress[i].Done == r.Spec.Steps[i].Tasks() && r.steps[i].grants == 0
+}
+
+func (r *record) countBlockers() {
+	for i := range r.steps {
+		for _, parent := range r.Spec.Steps[i].After {
+			if !r.stepDone(parent) {
+				r.steps[i].blockers++
+			}
+		}
+	}
+}
+
+// ready reports whether a step has a task that lacks only room to start.
+func (e *Engine) ready(r *record, i int) bool {
+	return r.Waiting(i) > 0 && len(r.parents) == 0 && r.steps[i].blockers == 0 && r.Spec.Start <= e.now &&
+		r.steps[i].grants < r.Spec.Steps[i].AtOnce()
+}
+
+// requeue makes the queue hold a best-effort step if and only if it is ready.
+func (e *Engine) requeue(r *record, i int, since unit.Time) {
+	switch entry := &r.steps[i].entry; {
+	case r.Spec.Promised():
+	case !e.ready(r, i):
+		e.queue.Remove(entry)
+	case !entry.Queued():
+		*entry = queue.Entry{Job: r.ID, Index: i, Step: &r.Spec.Steps[i]}
+		e.queue.Add(entry, since)
+		e.queued = true
+	}
+}
+
+func (e *Engine) requeueAll(r *record, since unit.Time) {
+	for i := range r.steps {
+		e.requeue(r, i, since)
+	}
+}
+
+func (e *Engine) wakeSleepers() {
+	for e.sleepers.Next() <= e.now {
+		if r := e.jobs[e.sleepers.Pop()]; r != nil {
+			e.requeueAll(r, e.now)
+		}
+	}
+}
+
+// count records that some of a step's tasks have ended for good, in one of its progress's counters.
+func (e *Engine) count(r *record, i int, counter *int, tasks int) {
+	if *counter += tasks; tasks > 0 && r.stepEnded(i) {
+		r.open--
+	}
+	if r.Spec.Promised() {
+		e.book.Trim(r.ID, i)
+	}
+}
+
+// dropWaiting cancels those of a step's tasks that are in no grant.
+func (e *Engine) dropWaiting(r *record, i int) {
+	p, waiting := &r.Progress[i], r.Waiting(i)
+	p.Drawn, p.Again = r.Spec.Steps[i].Tasks(), nil
+	e.count(r, i, &p.Cancelled, waiting)
+	e.queue.Remove(&r.steps[i].entry)
+	e.freed = true
+}
+
+// dropDependents cancels every step that waits for one that will now never be done.
+func (e *Engine) dropDependents(r *record, i int) {
+	if r.dependents == nil {
+		return
+	}
+	for _, later := range r.dependents[i] {
+		if r.Waiting(later) > 0 {
+			e.dropWaiting(r, later)
+			e.dropDependents(r, later)
+		}
+	}
+}
+
+// unblock lets go the steps that wait for one that is done.
+func (e *Engine) unblock(r *record, i int) {
+	if r.dependents == nil {
+		return
+	}
+	for _, later := range r.dependents[i] {
+		r.steps[later].blockers--
+		e.requeue(r, later, e.now)
+	}
+}
+
+func (e *Engine) cancel(ev world.Cancel) {
+	r := e.jobs[ev.Job]
+	if r == nil {
+		e.answer(world.Answer{Ticket: ev.Ticket, Err: noSuchJob(ev.Job)})
+		return
+	}
+	e.stop(r, "cancelled by its owner")
+	e.answer(world.Answer{Ticket: ev.Ticket, Accepted: true, Job: r.ID})
+}
+
+func noSuchJob(id job.ID) error { return fmt.Errorf("job %d: %w", id, world.ErrNoSuchJob) }
+
+// stop cancels a job. It keeps the room of its running tasks until they are confirmed to have stopped.
+func (e *Engine) stop(r *record, reason string) {
+	if r.Stopping {
+		return
+	}
+	r.Stopping, r.Reason = true, reason
+	for i := range r.steps {
+		e.dropWaiting(r, i)
+	}
+	if r.Spec.Promised() {
+		e.book.Unbook(r.ID)
+	}
+	for _, g := range r.grants {
+		e.out.Effects = append(e.out.Effects, world.Stop{Grant: g.ID})
+	}
+	e.settle(r)
+}
+
+// settle brings a job's state up to date, and lets it go if it has finished.
+func (e *Engine) settle(r *record) {
+	e.touch(r)
+	switch {
+	case len(r.grants) > 0:
+		r.State = job.Running
+	case r.open > 0:
+		r.State = job.Waiting
+	default:
+		e.finish(r)
+	}
+}
+
+func (e *Engine) finish(r *record) {
+	failed, cancelled := 0, 0
+	for _, p := range r.Progress {
+		failed, cancelled = failed+p.Failed, cancelled+p.Cancelled
+	}
+	switch {
+	case failed > 0 && (cancelled == 0 || !r.Stopping):
+		r.State = job.Failed
+	case cancelled > 0:
+		r.State = job.Cancelled
+	default:
+		r.State, r.Reason = job.Done, ""
+	}
+	if r.Finished, r.Stopping = e.now, false; r.Finished <= r.DoneBy {
+		r.Risk = ""
+	} else if r.Spec.Promised() && r.Risk == "" {
+		r.Risk = "its end was reported late"
+	}
+	e.book.Close(r.ID)
+	delete(e.jobs, r.ID)
+
+	is := func(other *record) bool { return other == r }
+	for _, parent := range r.parents {
+		if !parent.State.Final() {
+			parent.children = slices.DeleteFunc(parent.children, is)
+		}
+	}
+	for _, child := range r.children {
+		switch child.parents = slices.DeleteFunc(child.parents, is); {
+		case child.State.Final():
+		case r.State == job.Done:
+			e.requeueAll(child, e.now)
+		default:
+			e.stop(child, fmt.Sprintf("it waited for job %d, which ended as %s", r.ID, r.State))
+		}
+	}
+}

@@ -1,0 +1,78 @@
+package engine
+
+import (
+	"cmp"
+	"fmt"
+	"maps"
+	"slices"
+
+	"charter/internal/book"
+	"charter/internal/guard"
+	"charter/internal/ranges"
+	"charter/internal/site"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+func (e *Engine) reachable(ev world.Reachable) {
+	if ev.Up != e.hosts.down.Has(ev.Host) {
+		return
+	}
+	host, name := ranges.Range{Low: ev.Host, High: ev.Host + 1}, e.site.Hosts[ev.Host].Name
+	if ev.Up {
+		e.hosts.down.Remove(host)
+		e.disturb(fmt.Sprintf("host %s was unreachable", name))
+	} else {
+		e.hosts.down.Add(host)
+		e.disturb(fmt.Sprintf("host %s is unreachable", name))
+	}
+}
+
+// service takes hosts out of service or puts them back, after trying the change on a new book.
+func (e *Engine) service(ev world.Service) {
+	e.repair()
+	before := e.hosts.service
+	e.hosts.service = maps.Clone(before)
+	for _, host := range ev.Hosts {
+		e.hosts.service[host] = serviced(e.hosts.service[host], ev)
+	}
+	plans := e.plans()
+	b := e.rebuilt(e.hosts.layout(e.now), plans)
+	if harm := e.harm(ev, b); harm != "" && !ev.Force && !ev.Resume {
+		e.hosts.service = before
+		e.answer(world.Answer{Ticket: ev.Ticket, Reason: harm})
+		return
+	}
+	for _, host := range ev.Hosts {
+		e.out.Records.Hosts = append(e.out.Records.Hosts, world.HostRecord{Host: host, Service: e.hosts.service[host]})
+	}
+	e.adopt(b, plans, "an operator took hosts out of service")
+	e.answer(world.Answer{Ticket: ev.Ticket, Accepted: true})
+}
+
+func serviced(s site.Service, ev world.Service) site.Service {
+	if ev.Resume {
+		return site.Service{}
+	}
+	s.Drained, s.Reason = s.Drained || ev.Drain, cmp.Or(ev.Reason, s.Reason)
+	if ev.Maintenance.Length() > 0 && !slices.Contains(s.Maintenance, ev.Maintenance) {
+		s.Maintenance = append(slices.Clone(s.Maintenance), ev.Maintenance)
+		slices.SortFunc(s.Maintenance, func(a, b unit.Span) int { return cmp.Compare(a.Start, b.Start) })
+	}
+	return s
+}
+
+// harm says what would suffer if the book b were put in force, or returns "".
+func (e *Engine) harm(ev world.Service, b *book.Book) string {
+	for _, r := range e.inOrder() {
+		if r.Risk == "" && guard.Late(b, r.Job) {
+			return fmt.Sprintf("it would break the promise to job %d", r.ID)
+		}
+		for _, g := range r.grants {
+			if e.book.Granted(g.ID).Span.Overlaps(ev.Maintenance) && slices.ContainsFunc(ev.Hosts, g.Hosts.Has) {
+				return fmt.Sprintf("job %d may still be running there", r.ID)
+			}
+		}
+	}
+	return ""
+}

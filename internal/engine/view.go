@@ -1,0 +1,105 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/site"
+	"charter/internal/unit"
+)
+
+// Booking is a line of the calendar.
+type Booking struct {
+	Job   job.ID
+	Name  string
+	State string // running; booked, for a promise; or held, for the first in the queue
+	Pool  string
+	Hosts []string // empty until they are picked
+	Nodes int      // of each task
+	Tasks int
+	Width int // tasks at once
+	Need  unit.Resources
+	Span  unit.Span
+}
+
+// Calendar returns the first bookings that overlap a span, in order of start.
+func (e *Engine) Calendar(span unit.Span, limit int) []Booking {
+	segments := e.queue.Heads(e.now, e.book)
+	for _, r := range e.inOrder() {
+		segments = append(segments, e.segments(r)...)
+	}
+	segments = slices.DeleteFunc(segments, func(s *plan.Segment) bool { return !s.Span.Overlaps(span) })
+	slices.SortStableFunc(segments, func(a, b *plan.Segment) int { return cmp.Or(plan.ByStart(a, b), cmp.Compare(a.Job, b.Job)) })
+	var bookings []Booking
+	for _, s := range segments[:min(limit, len(segments))] {
+		bookings = append(bookings, e.booking(s))
+	}
+	return bookings
+}
+
+// segments returns a job's granted and waiting segments.
+func (e *Engine) segments(r *record) []*plan.Segment {
+	var segments []*plan.Segment
+	for _, g := range r.grants {
+		segments = append(segments, e.book.Granted(g.ID))
+	}
+	return append(segments, e.book.Plan(r.ID)...)
+}
+
+func (e *Engine) booking(s *plan.Segment) Booking {
+	spec := e.jobs[s.Job].Spec
+	step := &spec.Steps[s.Step]
+	b := Booking{Job: s.Job, Name: spec.Name, Nodes: step.Nodes, Tasks: s.Slots(), Width: s.Width, Need: step.Need, Span: s.Span}
+	if g := e.grants[s.Grant]; g != nil {
+		for host := range g.Hosts.All() {
+			b.Hosts, b.Pool = append(b.Hosts, e.site.Hosts[host].Name), e.site.Pools[e.site.Hosts[host].Pool].Name
+		}
+		b.State, b.Need = "running", g.Size
+		return b
+	}
+	if b.State = "booked"; !spec.Promised() {
+		b.State = "held"
+	}
+	pool := e.poolOf(s)
+	if b.Pool = pool.Name; pool.Exclusive {
+		b.Need = pool.Size
+		return b
+	}
+	for _, share := range s.Place {
+		b.Hosts = append(b.Hosts, share.Group)
+	}
+	return b
+}
+
+// PoolOf returns the name of a waiting segment's pool.
+func (e *Engine) PoolOf(s *plan.Segment) string { return e.poolOf(s).Name }
+
+func (e *Engine) poolOf(s *plan.Segment) *site.Pool {
+	host, _ := e.site.HostNumber(s.Place[0].Group)
+	return &e.site.Pools[e.site.Hosts[host].Pool]
+}
+
+// HostStatus is how a host stands at present.
+type HostStatus struct {
+	Up      bool
+	Service site.Service
+	Used    unit.Resources
+	Tasks   int
+}
+
+// Hosts returns the status of each host, by number.
+func (e *Engine) Hosts() []HostStatus {
+	all := make([]HostStatus, len(e.site.Hosts))
+	for host := range all {
+		all[host] = HostStatus{Up: !e.hosts.down.Has(host), Service: e.hosts.service[host]}
+	}
+	for _, g := range e.grants {
+		for host := range g.Hosts.All() {
+			all[host].Used = all[host].Used.Plus(g.Size)
+			all[host].Tasks++
+		}
+	}
+	return all
+}

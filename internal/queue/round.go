@@ -1,0 +1,170 @@
+package queue
+
+import (
+	"slices"
+
+	"charter/internal/book"
+	"charter/internal/place"
+	"charter/internal/plan"
+	"charter/internal/unit"
+)
+
+// depth is how far down one line a round looks for a task that is short enough to backfill.
+const depth = 1000
+
+// round is one pass over the queue. The first entry that cannot start in a pool is its head. The head's
+// earliest slot is held while the pass lasts, so that nothing behind the head can delay it.
+type round struct {
+	*Queue
+	book  *book.Book
+	draft *plan.Draft // only read
+
+	headed   []bool   // by pool
+	unheld   []*Entry // heads whose slots need not be found until something tries to pass them
+	releases []func()
+}
+
+func (q *Queue) newRound(now unit.Time, b *book.Book) *round {
+	q.age(now)
+	q.round++
+	draft := plan.NewDraft(&b.Room, now, plan.SearchEffort)
+	return &round{Queue: q, book: b, draft: draft, headed: make([]bool, len(q.layout.Pools))}
+}
+
+// Dispatch offers start every entry that may start now, in order, with a place for one task. start
+// reports whether it did start one, and takes the entry out of the queue if it has no more.
+func (q *Queue) Dispatch(now unit.Time, b *book.Book, start func(*Entry, plan.Place) bool) {
+	if q.Empty() || b.Room.IdleCPUs == 0 {
+		return
+	}
+	r := q.newRound(now, b)
+	defer r.release()
+	for b.Room.IdleCPUs > 0 {
+		e, where := r.next()
+		if e == nil {
+			return
+		}
+		if l, length := e.line, e.length; !start(e, where) {
+			l.tooLong = length
+		}
+	}
+}
+
+// next returns the first entry that can start, and notes the heads that stand before it.
+func (r *round) next() (*Entry, plan.Place) {
+	var best *Entry
+	var bestPlace plan.Place
+	for _, l := range r.lines {
+		if best != nil && before(best, l.first) {
+			break
+		}
+		if l.round != r.round {
+			l.round, l.tooLong = r.round, unit.Duration(unit.Never)
+		}
+		if where := r.fit(l.first); where != nil {
+			return l.first, where
+		}
+		if r.noteHead(l.first) && best != nil {
+			return r.next() // best stands behind this head, so it must fit around it
+		}
+		if l.cpus > r.book.Room.IdleCPUs || !r.policy.Backfills() {
+			continue
+		}
+		looked := 0
+		l.entries.Scan(func(e *Entry) bool {
+			if looked++; looked > depth || best != nil && before(best, e) {
+				return false
+			}
+			where := r.fit(e)
+			if where != nil {
+				best, bestPlace = e, where
+			}
+			return where == nil
+		})
+	}
+	return best, bestPlace
+}
+
+// fit returns where a task of e can start now without delaying a head, or nil.
+func (r *round) fit(e *Entry) plan.Place {
+	if e.line.cpus > r.book.Room.IdleCPUs || e.length >= e.line.tooLong {
+		return nil
+	}
+	var closed []bool
+	if r.policy.Backfills() {
+		r.holdHeads()
+	} else {
+		closed = r.headed
+	}
+	where := place.Now(r.draft, e.Step, closed)
+	if where == nil {
+		e.line.tooLong = e.length
+	}
+	return where
+}
+
+// noteHead makes e the head of those of its pools that have none, and reports whether there were any.
+func (r *round) noteHead(e *Entry) bool {
+	isHead := false
+	for _, p := range e.line.pools {
+		isHead = isHead || !r.headed[p]
+		r.headed[p] = true
+	}
+	if isHead {
+		r.unheld = append(r.unheld, e)
+	}
+	return isHead
+}
+
+// holdHeads holds the earliest slot of each new head, and returns the slots.
+func (r *round) holdHeads() []*plan.Segment {
+	var slots []*plan.Segment
+	for _, e := range r.unheld {
+		slot := place.Earliest(r.draft, e.Step, unit.Span{Start: r.draft.Now, End: unit.Never})
+		if slot == nil {
+			continue
+		}
+		slot.Job, slot.Step = e.Job, e.Index
+		r.releases = append(r.releases, r.book.Hold(slot, e.Step.Need))
+		slots = append(slots, slot)
+	}
+	r.unheld = r.unheld[:0]
+	return slots
+}
+
+func (r *round) release() {
+	for _, release := range r.releases {
+		release()
+	}
+}
+
+// holdFirst holds a slot for the first entry of each pool, as far down the queue as keep is true.
+func (r *round) holdFirst(keep func(*Entry) bool) []*plan.Segment {
+	var slots []*plan.Segment
+	for _, l := range r.lines {
+		if !keep(l.first) || !slices.Contains(r.headed, false) {
+			break
+		}
+		r.noteHead(l.first)
+		slots = append(slots, r.holdHeads()...)
+	}
+	return slots
+}
+
+// Protect holds the earliest slot of each head that has run out of patience, until release is called.
+// Promised work is planned in between, so it may delay best-effort work, but not for ever.
+func (q *Queue) Protect(now unit.Time, b *book.Book) (release func()) {
+	if q.age(now); q.Empty() || !q.lines[0].first.aged() {
+		return func() {}
+	}
+	r := q.newRound(now, b)
+	r.holdFirst((*Entry).aged)
+	return r.release
+}
+
+// Heads returns the slot that the first entry of each pool is waiting for.
+func (q *Queue) Heads(now unit.Time, b *book.Book) []*plan.Segment {
+	r := q.newRound(now, b)
+	defer r.release()
+	return r.holdFirst(func(*Entry) bool { return true })
+}
