@@ -10,6 +10,18 @@ import (
 	"charter/internal/unit"
 )
 
+// CheckPools returns an error if a job names a pool that the site lacks.
+func CheckPools(s *site.Site, spec *job.Spec) error {
+	for i := range spec.Steps {
+		if name := spec.Steps[i].Pool; name != "" {
+			if _, found := s.PoolNamed(name); !found {
+				return &job.FieldError{Field: "pool", Problem: fmt.Sprintf("the site has no pool %q", name)}
+			}
+		}
+	}
+	return nil
+}
+
 // TooLarge says why no pool of a site could ever run one of a job's steps, or returns "".
 func TooLarge(s *site.Site, spec *job.Spec) string {
 	for i := range spec.Steps {

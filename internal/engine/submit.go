@@ -88,13 +88,6 @@ func (e *Engine) searched(ev searched) {
 
 // checkNames returns an error if a job names a pool that there is not, or waits for what cannot be done.
 func (e *Engine) checkNames(ev world.Submit) error {
-	for i := range ev.Spec.Steps {
-		if name := ev.Spec.Steps[i].Pool; name != "" {
-			if _, found := e.site.PoolNamed(name); !found {
-				return &job.FieldError{Field: "pool", Problem: fmt.Sprintf("the site has no pool %q", name)}
-			}
-		}
-	}
 	for _, id := range ev.Spec.After {
 		switch state, settled := ev.Settled[id]; {
 		case e.jobs[id] != nil || state == job.Done:
@@ -104,7 +97,7 @@ func (e *Engine) checkNames(ev world.Submit) error {
 			return noSuchJob(id)
 		}
 	}
-	return nil
+	return admit.CheckPools(e.site, ev.Spec)
 }
 
 // accept takes a job if the guard passes the change that backs it, and answers.

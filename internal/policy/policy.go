@@ -44,6 +44,11 @@ func Names() map[string][]string {
 	return map[string][]string{admissions.name: admissions.names(), queues.name: queues.names()}
 }
 
+// Defaults returns the name of each slot's default policy.
+func Defaults() map[string]string {
+	return map[string]string{admissions.name: admissions.standard, queues.name: queues.standard}
+}
+
 // Check returns an error, with the choices, unless the slot has a policy of that name.
 func Check(slot, name string) error {
 	all := Names()

@@ -9,6 +9,9 @@ import (
 	"charter/internal/unit"
 )
 
+// leastStart covers a write to disk and a fork. A slot that passes before its task starts is lost.
+const leastStart = 500 * unit.Millisecond
+
 // Load reads the site file at path. If there is none, the error is fs.ErrNotExist.
 func Load(path string, opts Options) (*Site, error) {
 	text, err := yamlfile.ReadFile(path)
@@ -45,7 +48,9 @@ func (s *Site) read(entry yamlfile.Entry, opts Options) (err error) {
 	case "pools":
 		err = s.readPools(entry, opts)
 	case "start":
-		s.Start, err = yamlfile.Parse(entry, unit.ParseDuration)
+		if s.Start, err = yamlfile.Parse(entry, unit.ParseDuration); err == nil && s.Start < leastStart && !opts.Simulated {
+			err = entry.Errorf("a real task cannot be relied on to start in %v; give %v or more", s.Start, leastStart)
+		}
 	case "grace":
 		s.Grace, err = yamlfile.Parse(entry, unit.ParseDuration)
 	case "stop":

@@ -1,0 +1,152 @@
+package sim
+
+import (
+	"fmt"
+	"slices"
+
+	"charter/internal/engine"
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/site"
+	"charter/internal/unit"
+	"charter/internal/workload"
+	"charter/internal/world"
+)
+
+// progressEvery is how many jobs are submitted between two calls of a replay's progress function.
+const progressEvery = 256
+
+// replay is the scene in which a workload's jobs arrive, and nothing goes wrong.
+type replay struct {
+	*Result
+	engine *engine.Engine
+	hosts  *hosts
+	now    unit.Time
+	ids    []job.ID // by index in the workload; zero for a job that was not accepted
+	index  []int    // in the workload, by id from 1
+	inbox  []world.Event
+}
+
+// Replay runs a workload on a site, and changes neither. Starts and stops take all the time that the site
+// books for them. progress, unless nil, is told now and then how many more jobs have been submitted.
+func Replay(w *workload.Workload, s *site.Site, policies plan.Policies, progress func(jobs int)) *Result {
+	r := &replay{
+		Result: &Result{Workload: w, Site: s, Jobs: make([]JobResult, len(w.Jobs)), Runs: make([]Run, 0, len(w.Jobs))},
+		engine: engine.New(s, policies, world.Records{}, 0),
+		ids:    make([]job.ID, len(w.Jobs)),
+	}
+	r.hosts = newHosts(r, s.Start, s.Stop)
+	for next := 0; ; {
+		r.now = min(r.hosts.next(), r.engine.Wake())
+		if next < len(w.Jobs) {
+			r.now = min(r.now, w.Jobs[next].Submit)
+		}
+		if r.now == unit.Never {
+			r.Overrides = r.engine.Overrides()
+			return r.Result
+		}
+		// Room that comes free at some moment is there for a job that arrives at that moment.
+		r.hear()
+		for ; next < len(w.Jobs) && w.Jobs[next].Submit == r.now; next++ {
+			if r.submit(next); progress != nil && (next+1)%progressEvery == 0 {
+				progress(progressEvery)
+			}
+		}
+		r.engine.Advance(r.now)
+		r.carryOut()
+	}
+}
+
+// hear gives the engine all that the hosts have to say by now.
+func (r *replay) hear() {
+	r.hosts.advance(r.now)
+	for _, event := range r.inbox {
+		r.engine.Step(r.now, event)
+	}
+	r.inbox = r.inbox[:0]
+}
+
+// submit asks for a job, and waits for the answer, which takes no virtual time.
+func (r *replay) submit(i int) {
+	j := &r.Workload.Jobs[i]
+	request := world.Submit{Ticket: world.Ticket(i), Spec: &j.Spec}
+	if len(j.After) > 0 || r.Site.Grace > 0 {
+		r.carryOut() // for the states of parents that have just ended
+		request.Spec, request.Settled = r.complete(j)
+	}
+	if at := slices.Index(request.Spec.After, 0); at >= 0 {
+		r.Jobs[i] = JobResult{Reason: fmt.Sprintf("it waits for %s, which was refused", r.Workload.Jobs[j.After[at]].Name)}
+		return
+	}
+	r.engine.Step(r.now, request)
+	r.carryOut()
+}
+
+// complete adds to a job's spec what the server would: the site's grace, and the ids of its parents.
+func (r *replay) complete(j *workload.Job) (*job.Spec, map[job.ID]job.State) {
+	spec, settled := j.Spec, map[job.ID]job.State{}
+	spec.Steps = slices.Clone(spec.Steps)
+	for i := range spec.Steps {
+		spec.Steps[i].Grace = r.Site.Grace
+	}
+	for _, parent := range j.After {
+		spec.After = append(spec.After, r.ids[parent])
+		if state := r.Jobs[parent].State; state.Final() {
+			settled[r.ids[parent]] = state
+		}
+	}
+	return &spec, settled
+}
+
+// carryOut does what the engine wants, until it wants no more.
+func (r *replay) carryOut() {
+	for {
+		out := r.engine.Take()
+		for i := range out.Answers {
+			r.note(&out.Answers[i])
+		}
+		for _, row := range out.Records.Jobs {
+			result := &r.Jobs[r.index[row.Job.ID-1]]
+			result.State, result.Reason = row.Job.State, row.Job.Reason
+		}
+		for _, effect := range out.Effects {
+			r.hosts.do(effect)
+		}
+		if len(out.Searches) == 0 {
+			return
+		}
+		for _, search := range slices.Clone(out.Searches) {
+			r.engine.Step(r.now, search())
+		}
+	}
+}
+
+func (r *replay) note(answer *world.Answer) {
+	i := int(answer.Ticket)
+	switch {
+	case answer.Err != nil:
+		r.Jobs[i].Reason = answer.Err.Error()
+	case answer.Accepted:
+		r.ids[i], r.index, r.Jobs[i].DoneBy = answer.Job, append(r.index, i), answer.DoneBy
+	default:
+		r.Jobs[i].Reason = answer.Reason
+	}
+}
+
+func (r *replay) fate(g *plan.Grant, _ job.Task) (unit.Duration, int) {
+	return r.Workload.Jobs[r.index[g.Job-1]].Actual[g.Step], 0
+}
+
+func (r *replay) lag(booked unit.Duration) unit.Duration { return booked }
+
+func (r *replay) report(event world.Event) { r.inbox = append(r.inbox, event) }
+
+func (r *replay) began(x *execution) {
+	x.run = len(r.Runs)
+	r.Runs = append(r.Runs, Run{Job: r.index[x.Job-1], Step: x.Step, Hosts: x.Hosts, CPUs: x.Size.CPUs, Span: unit.Span{Start: x.since}})
+}
+
+func (r *replay) ended(x *execution, _ job.Outcome) {
+	run := &r.Runs[x.run]
+	run.Span.End, r.Jobs[run.Job].Finish = r.hosts.now, r.hosts.now
+}

@@ -1,0 +1,124 @@
+package sim
+
+import (
+	"charter/internal/job"
+	"charter/internal/ranges"
+	"charter/internal/site"
+	"charter/internal/unit"
+	"charter/internal/workload"
+)
+
+// Result is what happened in a replay.
+type Result struct {
+	Workload  *workload.Workload
+	Site      *site.Site
+	Jobs      []JobResult // as in the workload
+	Runs      []Run       // in order of start
+	Overrides int
+}
+
+// JobResult is what became of a job.
+type JobResult struct {
+	State  job.State // empty if it was refused
+	Reason string    // why it was refused, or was not done
+	DoneBy unit.Time // zero for a best-effort job
+	Finish unit.Time // of its last run
+}
+
+// Refused reports whether the job was never accepted.
+func (j *JobResult) Refused() bool { return j.State == "" }
+
+// Run is an unbroken stretch of one task on some hosts.
+type Run struct {
+	Job, Step int // indexes in the workload
+	Hosts     ranges.Set
+	CPUs      unit.CPUs // held on each host
+	Span      unit.Span
+}
+
+// Summary is the figures by which schedules are compared. Times are in seconds.
+type Summary struct {
+	Jobs     int `json:"jobs"`
+	Done     int `json:"done"`
+	Refused  int `json:"refused"`
+	Failed   int `json:"failed"` // accepted, and not done
+	Promised int `json:"promised"`
+	Late     int `json:"late"`
+
+	Makespan    float64 `json:"makespan"`    // from the first submit to the last finish
+	Utilisation float64 `json:"utilisation"` // the share of all CPU time in the makespan that tasks held
+	MeanWait    float64 `json:"mean_wait"`   // from when a job might first have started to when it did
+	WorstWait   float64 `json:"worst_wait"`
+	Slowdown    float64 `json:"slowdown"` // the mean of (wait + run) / run, bounded
+	Overrides   int     `json:"overrides"`
+}
+
+// slowdownFloor is how long a shorter job counts as, so that the shortest do not swamp the mean.
+const slowdownFloor = 10 * unit.Second
+
+// Summary works out the figures.
+func (r *Result) Summary() Summary {
+	s := Summary{Jobs: len(r.Jobs), Overrides: r.Overrides}
+	for i := range r.Jobs {
+		switch j := &r.Jobs[i]; {
+		case j.Refused():
+			s.Refused++
+		case j.State == job.Done:
+			s.Done++
+		default:
+			s.Failed++
+		}
+		if j := &r.Jobs[i]; j.DoneBy != 0 {
+			if s.Promised++; j.Finish > j.DoneBy {
+				s.Late++
+			}
+		}
+	}
+	if len(r.Runs) > 0 {
+		r.measureWaits(&s)
+		r.measureUse(&s)
+	}
+	return s
+}
+
+func (r *Result) measureWaits(s *Summary) {
+	seen, started := make([]bool, len(r.Jobs)), 0.0
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		if seen[run.Job] {
+			continue
+		}
+		seen[run.Job] = true
+		started++
+		j := &r.Workload.Jobs[run.Job]
+		ready := max(j.Submit, j.Spec.Start)
+		for _, parent := range j.After {
+			ready = max(ready, r.Jobs[parent].Finish)
+		}
+		wait, length := run.Span.Start.Sub(ready), r.Jobs[run.Job].Finish.Sub(run.Span.Start)
+		s.MeanWait += seconds(wait)
+		s.WorstWait = max(s.WorstWait, seconds(wait))
+		s.Slowdown += max(1, float64(wait+length)/float64(max(length, slowdownFloor)))
+	}
+	s.MeanWait /= started
+	s.Slowdown /= started
+}
+
+func (r *Result) measureUse(s *Summary) {
+	var last unit.Time
+	var held, capacity float64
+	for i := range r.Runs {
+		run := &r.Runs[i]
+		last = max(last, run.Span.End)
+		// The conversion keeps processors that can fuse a product with a sum from rounding otherwise.
+		held += float64(float64(run.CPUs) * float64(run.Hosts.Len()) * seconds(run.Span.Length()))
+	}
+	for _, pool := range r.Site.Pools {
+		capacity += float64(pool.Size.CPUs * unit.CPUs(pool.Hosts.High-pool.Hosts.Low))
+	}
+	if s.Makespan = seconds(last.Sub(r.Workload.Jobs[0].Submit)); s.Makespan > 0 {
+		s.Utilisation = held / (capacity * s.Makespan)
+	}
+}
+
+func seconds(d unit.Duration) float64 { return float64(d) / float64(unit.Second) }
