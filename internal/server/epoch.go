@@ -1,0 +1,240 @@
+package server
+
+import (
+	"context"
+	"slices"
+	"time"
+
+	"charter/internal/engine"
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/store"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+const (
+	// holdRecords is how long records that nothing waits for are held back, so that a stream of short tasks
+	// does not cause a commit each. The runner keeps its reports until they are stored, so none is lost.
+	holdRecords = 50 * time.Millisecond
+	// longestSleep bounds how late the engine is after the machine has slept, since timers stop with it.
+	longestSleep = time.Second
+)
+
+// epoch is one engine and its driver, from recovery until the server leaves or a commit fails.
+type epoch struct {
+	*loop
+	engine *engine.Engine
+	driver world.Driver
+	events *mailbox[world.Event] // reports, and the results of searches
+
+	lastTicket world.Ticket
+	asked      map[world.Ticket]*request // not yet answered by the engine
+
+	heldSince   time.Time // of the oldest record that has not been taken; zero if there is none
+	inFlight    *commit
+	committed   chan error
+	storedGrant plan.GrantID // grants up to this one are on disk
+	primed      bool         // the driver has had the first effects, which name every live grant
+}
+
+// commit is one output of the engine: its records, and all that waits for them.
+type commit struct {
+	batch     *store.Batch
+	jobs      []job.ID
+	lastGrant plan.GrantID
+	effects   []world.Effect
+	replies   []reply
+}
+
+type reply struct {
+	to  *request
+	err error
+}
+
+// run returns when ctx has ended or a commit has failed, with every request that it took answered.
+func (e *epoch) run(ctx context.Context) {
+	defer e.events.close()
+	alarm := time.NewTimer(0)
+	defer alarm.Stop()
+	for {
+		// Requests come before the first commit too, so that a cancel gets its Stop out while every commit fails.
+		e.step()
+		if e.commitDue() {
+			e.startCommit()
+		}
+		e.publish()
+		alarm.Reset(e.sleep())
+
+		select {
+		case <-e.requests.filled:
+		case <-e.events.filled:
+		case <-alarm.C:
+		case err := <-e.committed:
+			if !e.finishCommit(err) {
+				return
+			}
+		case <-ctx.Done():
+			e.leave()
+			return
+		}
+	}
+}
+
+// step gives the engine all that has arrived.
+func (e *epoch) step() {
+	events, requests := e.events.take(), e.requests.take()
+	moment := now()
+	for _, event := range events {
+		e.engine.Step(moment, event)
+	}
+	for _, r := range requests {
+		if r.event != nil {
+			e.lastTicket++
+			e.asked[e.lastTicket] = r
+			e.engine.Step(moment, r.event(e.lastTicket))
+		}
+	}
+	e.engine.Advance(now())
+	for _, r := range requests {
+		if r.view != nil {
+			r.view(e.engine)
+			r.done <- nil
+		}
+	}
+}
+
+func (e *epoch) commitDue() bool {
+	records, urgent := e.engine.Pending()
+	if records && e.heldSince.IsZero() {
+		e.heldSince = time.Now()
+	}
+	return e.inFlight == nil && (urgent || !e.primed || records && time.Since(e.heldSince) >= holdRecords)
+}
+
+func (e *epoch) publish() {
+	e.idle.Store(e.engine.Idle() && e.inFlight == nil && e.heldSince.IsZero())
+	e.overrides.Store(int64(e.engine.Overrides()))
+}
+
+// sleep returns how long the loop may wait if nothing arrives.
+func (e *epoch) sleep() time.Duration {
+	sleep := min(max(e.engine.Wake().Sub(now()), unit.Millisecond).Std(), longestSleep)
+	if e.inFlight == nil && !e.heldSince.IsZero() {
+		sleep = min(sleep, holdRecords-time.Since(e.heldSince))
+	}
+	return sleep
+}
+
+func (e *epoch) startCommit() {
+	c := e.take()
+	e.inFlight = c
+	go func() { e.committed <- e.store.Commit(context.Background(), c.batch) }()
+}
+
+// take copies the engine's output, which is only good until the next call on the engine.
+func (e *epoch) take() *commit {
+	out := e.engine.Take()
+	e.heldSince = time.Time{}
+	c := &commit{effects: slices.Clone(out.Effects), lastGrant: out.Records.LastGrant}
+	for _, record := range out.Records.Jobs {
+		c.jobs = append(c.jobs, record.Job.ID)
+	}
+	for _, search := range out.Searches {
+		go e.search(search)
+	}
+	// Encoded records stay as they are when the engine is called, as it is to render an answer.
+	receipts := make(map[job.ID]store.Receipt, len(out.Answers))
+	c.batch = e.store.Encode(out.Records, receipts)
+	for _, answer := range slices.Clone(out.Answers) {
+		r := e.asked[answer.Ticket]
+		delete(e.asked, answer.Ticket)
+		r.answer = renderAnswer(e.engine, answer, r.spec)
+		if r.digest != nil && answer.Accepted {
+			receipts[answer.Job] = store.Receipt{Request: r.digest, Answer: r.answer}
+		}
+		c.replies = append(c.replies, reply{r, answer.Err})
+	}
+	return c
+}
+
+func (e *epoch) search(search world.Search) {
+	e.searches <- struct{}{}
+	defer func() { <-e.searches }()
+	e.events.post(search())
+}
+
+// finishCommit does what waited for the commit in flight, and reports whether the epoch can go on.
+func (e *epoch) finishCommit(err error) bool {
+	c := e.inFlight
+	e.inFlight = nil
+	if err != nil {
+		e.abandon(e.noteFault(err), c, e.take())
+		return false
+	}
+	if !c.batch.Empty() {
+		e.clearFault()
+		e.storedGrant = max(e.storedGrant, c.lastGrant)
+	}
+	if len(c.effects) > 0 || !e.primed {
+		e.driver.Do(c.effects)
+		e.primed = true
+	}
+	for _, reply := range c.replies {
+		reply.to.done <- reply.err
+	}
+	e.watchers.notify(c.jobs)
+	return true
+}
+
+// abandon gives up outputs that will never be stored. Stops need no record, so they still go out.
+func (e *epoch) abandon(cause error, commits ...*commit) {
+	var effects []world.Effect
+	for _, c := range commits {
+		effects = append(effects, slices.DeleteFunc(c.effects, e.needsRecord)...)
+	}
+	if len(effects) > 0 {
+		e.driver.Do(effects)
+	}
+	for _, c := range commits {
+		for _, reply := range c.replies {
+			reply.to.done <- cause
+		}
+	}
+	e.failAsked(cause)
+}
+
+// needsRecord reports whether an effect must be dropped along with its commit. The number of a grant that
+// was never stored will be used again, so the driver must not hear of it at all.
+func (e *epoch) needsRecord(effect world.Effect) bool {
+	switch effect := effect.(type) {
+	case world.Stop:
+		return effect.Grant > e.storedGrant
+	case world.Start: // a driver drops the live grants that its first call leaves out
+		return e.primed || effect.Grant.ID > e.storedGrant
+	}
+	return true
+}
+
+// leave stores what is left. Only requests that wait for a search go unanswered, and must be sent again.
+func (e *epoch) leave() {
+	if e.inFlight != nil && !e.finishCommit(<-e.committed) {
+		return
+	}
+	e.startCommit()
+	e.finishCommit(<-e.committed)
+	e.failAsked(errLeaving)
+}
+
+func (e *epoch) failAsked(err error) {
+	for _, r := range e.asked {
+		r.done <- err
+	}
+	clear(e.asked)
+}
+
+func (e *epoch) closeDriver() {
+	if err := e.driver.Close(); err != nil {
+		e.config.Log.Warn("cannot let go of the hosts", "error", err)
+	}
+}

@@ -1,0 +1,129 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"slices"
+	"time"
+
+	"charter/api"
+	"charter/internal/engine"
+	"charter/internal/job"
+	"charter/internal/site"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+type calendarInput struct {
+	From  time.Time `query:"from" doc:"Now by default."`
+	To    time.Time `query:"to" doc:"No end by default."`
+	Limit int       `query:"limit" default:"1000" minimum:"1" maximum:"100000"`
+}
+
+func (s *server) calendar(_ context.Context, in *calendarInput) (*api.Calendar, error) {
+	span := unit.Span{Start: cmp.Or(moment(in.From), now()), End: cmp.Or(moment(in.To), unit.Never)}
+	if span.Length() <= 0 {
+		return nil, invalid("to", "it is not after the start; give a later time")
+	}
+	var bookings []engine.Booking
+	if err := s.loop.view(func(e *engine.Engine) { bookings = e.Calendar(span, in.Limit+1) }); err != nil {
+		return nil, err
+	}
+	return &api.Calendar{
+		Bookings:  each(bookings[:min(len(bookings), in.Limit)], renderBooking),
+		Truncated: len(bookings) > in.Limit,
+	}, nil
+}
+
+func renderBooking(b engine.Booking) api.Booking {
+	return api.Booking{
+		Job: int64(b.Job), Name: b.Name, State: b.State, Pool: b.Pool, Hosts: b.Hosts,
+		Nodes: b.Nodes, Tasks: b.Tasks, Width: b.Width, Need: renderResources(b.Need, ""),
+		Start: renderTime(b.Span.Start), End: renderEnd(b.Span.End),
+	}
+}
+
+func (s *server) hosts(context.Context, *struct{}) (*api.HostList, error) {
+	var statuses []engine.HostStatus
+	if err := s.loop.view(func(e *engine.Engine) { statuses = e.Hosts() }); err != nil {
+		return nil, err
+	}
+	list := &api.HostList{Hosts: make([]api.Host, len(statuses))}
+	for number, status := range statuses {
+		host := s.site.Hosts[number]
+		list.Hosts[number] = renderHost(host.Name, &s.site.Pools[host.Pool], status, now())
+	}
+	return list, nil
+}
+
+func renderHost(name string, pool *site.Pool, status engine.HostStatus, now unit.Time) api.Host {
+	host := api.Host{
+		Name: name, Pool: pool.Name, State: "up", Exclusive: pool.Exclusive, Tasks: status.Tasks,
+		Size: renderResources(pool.Size, pool.GPUType), Used: renderResources(status.Used, ""),
+	}
+	for _, span := range status.Service.Maintenance {
+		if span.End > now {
+			host.Maintenance = append(host.Maintenance, api.Window{Start: renderTime(span.Start), End: renderTime(span.End)})
+			if span.Start <= now {
+				host.State = "maintenance"
+			}
+		}
+	}
+	if status.Service.Drained || len(host.Maintenance) > 0 {
+		host.Reason = status.Service.Reason
+	}
+	if !status.Up {
+		host.State = "down"
+	} else if status.Service.Drained {
+		host.State = "drained"
+	}
+	return host
+}
+
+func (s *server) drain(_ context.Context, in *withBody[strict[api.DrainRequest]]) (*api.Answer, error) {
+	r := in.Body.value
+	return s.service(r.Hosts, world.Service{Drain: true, Reason: r.Reason, Force: r.Force})
+}
+
+func (s *server) maintenance(_ context.Context, in *withBody[strict[api.MaintenanceRequest]]) (*api.Answer, error) {
+	r := in.Body.value
+	span := unit.Span{Start: max(moment(r.Start), now()), End: moment(r.End)}
+	switch {
+	case span.Length() <= 0:
+		return nil, invalid("end", "give a time that is in the future and after the start")
+	case span.End > now().Add(job.Horizon):
+		return nil, invalid("end", "it is more than %d years ahead; drain the hosts instead", job.Horizon/unit.Year)
+	}
+	return s.service(r.Hosts, world.Service{Maintenance: span, Reason: r.Reason, Force: r.Force})
+}
+
+func (s *server) resume(_ context.Context, in *withBody[strict[api.ResumeRequest]]) (*api.Answer, error) {
+	return s.service(in.Body.value.Hosts, world.Service{Resume: true})
+}
+
+func (s *server) service(names []string, service world.Service) (*api.Answer, error) {
+	const longestReason = 1000
+	switch {
+	case len(names) == 0:
+		return nil, invalid("hosts", "name at least one host")
+	case len(service.Reason) > longestReason:
+		return nil, invalid("reason", "%d bytes is too long; the most is %d", len(service.Reason), longestReason)
+	}
+	for _, name := range names {
+		number, ok := s.site.HostNumber(name)
+		if !ok {
+			return nil, invalid("hosts", "there is no host %.100q; \"charter hosts\" lists them", name)
+		}
+		service.Hosts = append(service.Hosts, number)
+	}
+	slices.Sort(service.Hosts)
+	service.Hosts = slices.Compact(service.Hosts)
+	answer, err := s.loop.ask(&request{event: func(ticket world.Ticket) world.Event {
+		service.Ticket = ticket
+		return service
+	}})
+	if err != nil {
+		return nil, rejected(err)
+	}
+	return answer, nil
+}
