@@ -1,7 +1,10 @@
 package cli
 
 import (
+	"cmp"
+	"context"
 	"errors"
+	"net"
 	"strconv"
 	"strings"
 
@@ -11,6 +14,7 @@ import (
 	"charter/client"
 	"charter/internal/home"
 	"charter/internal/launch"
+	"charter/internal/server"
 )
 
 // action is the work of a command that needs a server.
@@ -23,10 +27,23 @@ func withServer(act action) func(*cobra.Command, []string) error {
 		if err != nil {
 			return err
 		}
-		server := client.New(launch.Dialer(dir))
-		defer server.Close()
-		return inTermsOf(cmd, act(cmd, server, args))
+		dial := launch.Dialer(dir)
+		connected := client.New(func(ctx context.Context) (net.Conn, error) {
+			conn, err := dial(ctx)
+			return conn, blameSite(err, dir, "")
+		})
+		defer connected.Close()
+		return inTermsOf(cmd, act(cmd, connected, args))
 	}
+}
+
+// blameSite replaces the error of a server that did not start with the fault in its site file, if there is one.
+func blameSite(err error, dir home.Dir, sitePath string) error {
+	if err == nil {
+		return nil
+	}
+	_, _, fault := server.LoadSite(dir, sitePath)
+	return cmp.Or(usage(fault), err)
 }
 
 // inTermsOf makes a usage error of the server's complaint about a request, and names the flag at fault.

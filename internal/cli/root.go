@@ -47,7 +47,9 @@ If it cannot keep a deadline it refuses, and offers the nearest terms that it ca
 	addGroup(root, "Start jobs:", newRunCommand(), newSubmitCommand(), newQuoteCommand())
 	addGroup(root, "Follow and change jobs:",
 		newLsCommand(), newShowCommand(), newLogsCommand(), newWaitCommand(), newCancelCommand(), newExtendCommand())
-	addGroup(root, "Run the site:", newCalendarCommand(), newHostsCommand())
+	addGroup(root, "Run the site:", newCalendarCommand(), newHostsCommand(), newServeCommand(), newInitCommand(), newDoctorCommand())
+	addGroup(root, "Try things out:", newSimCommand())
+	root.AddCommand(newRunnerCommand())
 	return root
 }
 

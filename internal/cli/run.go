@@ -44,9 +44,8 @@ func runJob(cmd *cobra.Command, server *client.Client, args []string) error {
 		return err
 	}
 	// Listening from before the submit leaves no moment at which Ctrl-C would abandon a job.
-	interrupted, stopListening := signal.NotifyContext(cmd.Context(), os.Interrupt, syscall.SIGTERM)
+	interrupted, stopListening := untilInterrupted(cmd.Context())
 	defer stopListening()
-	context.AfterFunc(interrupted, stopListening) // so that a second one ends this process
 
 	answer, err := job.send(cmd.Context(), server.Submit)
 	if err != nil {

@@ -82,18 +82,22 @@ func count(n int, noun string) string { return english.Plural(n, noun, "") }
 
 // taskNeeds gives "4 nodes of 2 CPUs, 16GiB, 1 GPU (V100)".
 func taskNeeds(each api.Resources, nodes int) string {
-	text := unit.Resources{
+	text := describeSize(unit.Resources{
 		CPUs:   unit.CPUs(math.Round(each.CPUs * float64(unit.CPU))),
 		Memory: unit.Bytes(each.MemoryBytes),
 		GPUs:   each.GPUs,
-	}.String()
-	if each.GPUType != "" {
-		text += " (" + each.GPUType + ")"
-	}
+	}, each.GPUType)
 	if nodes > 1 {
 		return fmt.Sprintf("%d nodes of %s", nodes, text)
 	}
 	return text
+}
+
+func describeSize(size unit.Resources, gpuType string) string {
+	if gpuType == "" {
+		return size.String()
+	}
+	return size.String() + " (" + gpuType + ")"
 }
 
 var bareWord = regexp.MustCompile(`^[\pL\pN_@%+=:,./-]+$`)

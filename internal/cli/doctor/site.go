@@ -1,0 +1,50 @@
+package doctor
+
+import (
+	"cmp"
+
+	"github.com/dustin/go-humanize"
+	"github.com/dustin/go-humanize/english"
+
+	"charter/internal/home"
+	"charter/internal/runner"
+	"charter/internal/server"
+	"charter/internal/site"
+	"charter/internal/unit"
+)
+
+func checkSite(dir home.Dir, path string, machine runner.Machine) Findings {
+	const subject = "site file"
+	s, path, err := server.LoadSite(dir, path)
+	if err != nil {
+		return Findings{found(Problem, subject, "%v", err)}
+	}
+	path = cmp.Or(path, "none, so this machine is the only host")
+	if len(s.Hosts) > 1 {
+		path += ", with " + english.Plural(len(s.Hosts), "host", "")
+	}
+	return append(Findings{{OK, subject, path}}, checkSizes(s, machine)...)
+}
+
+// checkSizes holds the sum of the hosts against the one machine that they all are.
+func checkSizes(s *site.Site, machine runner.Machine) Findings {
+	check := func(subject string, amount func(unit.Resources) float64, show func(float64) string, excess string) Finding {
+		stated := 0.0 // a million large hosts would overflow an integer
+		for _, host := range s.Hosts {
+			stated += amount(s.Pools[host.Pool].Size)
+		}
+		actual := amount(machine.Size)
+		if stated > actual {
+			return found(Warning, subject, "the site has %s and this machine %s, so %s", show(stated), show(actual), excess)
+		}
+		return found(OK, subject, "the site has %s of this machine's %s", show(stated), show(actual))
+	}
+	return Findings{
+		check("CPUs", func(size unit.Resources) float64 { return float64(size.CPUs) },
+			func(n float64) string { return humanize.Ftoa(n / float64(unit.CPU)) }, "tasks may be slow and run out of time"),
+		check("memory", func(size unit.Resources) float64 { return float64(size.Memory) },
+			func(n float64) string { return humanize.IBytes(uint64(n)) }, "tasks may be killed for memory"),
+		check("GPUs", func(size unit.Resources) float64 { return float64(size.GPUs) },
+			humanize.Ftoa, "tasks may be given GPUs that do not exist"),
+	}
+}
