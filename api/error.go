@@ -17,7 +17,7 @@ const (
 type Error struct {
 	Status  int    `json:"status" doc:"The HTTP status."`
 	Code    Code   `json:"code" doc:"invalid, not_found, conflict, leaving, unavailable or internal."`
-	Field   string `json:"field,omitempty" doc:"The field or parameter at fault. A job's fields are named like the flags."`
+	Field   string `json:"field,omitempty" doc:"The field, parameter or header at fault, or body for the whole of it. A job's fields are named like the flags."`
 	Message string `json:"message" doc:"What is wrong, without the field's name."`
 }
 

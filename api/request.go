@@ -6,6 +6,9 @@ import "time"
 // one job. Keys that grow with time are the cheapest to store.
 const KeyHeader = "Idempotency-Key"
 
+// LargestBody is the most bytes in a request: room for the largest command and environment, in base64.
+const LargestBody = 4 << 20
+
 // JobRequest asks for a command to be run, as one task or as an array.
 type JobRequest struct {
 	Command []string `json:"command" doc:"The program and its arguments. No shell reads them."`

@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"io"
 	"maps"
 	"reflect"
@@ -105,22 +106,31 @@ func escapedRune(text []byte) rune {
 
 // locateFault names the field that is wrong in a body that did not decode, by trying each alone.
 func locateFault[T any](text []byte, cause error) error {
-	var given map[string]json.RawMessage
-	if json.Unmarshal(text, &given) == nil {
-		types := fieldTypes(reflect.TypeFor[T]())
-		for _, name := range slices.Sorted(maps.Keys(given)) {
-			want, known := types[name]
-			if !known {
-				return invalid(name, "there is no such field; %s", spelling.Hint(name, slices.Sorted(maps.Keys(types))))
-			}
-			if err := decodeExactly(given[name], reflect.New(want).Interface()); errors.Is(err, errNotText) {
-				return invalid(name, "%v", err)
-			} else if err != nil {
-				return invalid(name, "give %s", describe(want))
-			}
+	decoder := json.NewDecoder(bytes.NewReader(text))
+	if first, _ := decoder.Token(); first != json.Delim('{') {
+		return invalid(wholeBody, "it is not one JSON object; begin it with {")
+	}
+	types := fieldTypes(reflect.TypeFor[T]())
+	for {
+		token, _ := decoder.Token()
+		name, isName := token.(string)
+		if !isName {
+			return invalid(wholeBody, "it is not one JSON object: %v", cause)
+		}
+		want, known := types[name]
+		if !known {
+			return invalid(fmt.Sprintf("%.100s", name), "there is no such field; %s", spelling.Hint(name, slices.Sorted(maps.Keys(types))))
+		}
+		var value json.RawMessage
+		if err := decoder.Decode(&value); err != nil {
+			return invalid(name, "it is not JSON (%v); give %s", err, describe(want))
+		}
+		if err := decodeExactly(value, reflect.New(want).Interface()); errors.Is(err, errNotText) {
+			return invalid(name, "%v", err)
+		} else if err != nil {
+			return invalid(name, "give %s", describe(want))
 		}
 	}
-	return invalid("", "the body is not one JSON object: %v", cause)
 }
 
 // fieldTypes returns the type of each field of a struct by its name in JSON.

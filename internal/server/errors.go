@@ -13,6 +13,9 @@ import (
 	"charter/internal/job"
 )
 
+// wholeBody stands for the field in an error that no one field has caused.
+const wholeBody = "body"
+
 var errLeaving = &api.Error{Status: http.StatusServiceUnavailable, Code: api.Leaving, Message: "the server is leaving; ask again"}
 
 func invalid(field, format string, args ...any) *api.Error {
@@ -66,8 +69,14 @@ func init() { huma.NewError = fromHuma }
 
 func fromHuma(status int, message string, causes ...error) huma.StatusError {
 	result := &api.Error{Status: status, Code: api.Invalid, Message: message}
-	if status >= http.StatusInternalServerError {
+	switch {
+	case status >= http.StatusInternalServerError:
 		result.Code = api.Internal
+	case status == http.StatusRequestEntityTooLarge:
+		result.Field = wholeBody
+		result.Message = fmt.Sprintf("it is larger than %d MiB; put long input in a file that the task reads", api.LargestBody>>20)
+	case len(causes) == 0: // huma gives a cause for each fault in a parameter
+		result.Field = wholeBody
 	}
 	if len(causes) == 0 {
 		return result
@@ -79,6 +88,9 @@ func fromHuma(status int, message string, causes ...error) huma.StatusError {
 		_, result.Field, _ = strings.Cut(detail.Location, ".") // as in query.limit
 		result.Field, _, _ = strings.Cut(result.Field, "[")
 		result.Message = detail.Message
+		if detail.Location == wholeBody { // strictJSON never fails, so huma did not call it
+			result.Field, result.Message = "Content-Type", detail.Message+"; give application/json"
+		}
 	}
 	return result
 }

@@ -183,7 +183,7 @@ func (s *server) extend(ctx context.Context, in *extendInput) (*api.Answer, erro
 		return nil, err
 	}
 	if terms.Limit == 0 && terms.Deadline == 0 {
-		return nil, invalid("", "there is nothing to change; give a time or a deadline")
+		return nil, invalid(wholeBody, "there is nothing to change; give a time or a deadline")
 	}
 	answer, refusal := s.loop.ask(&request{event: func(ticket world.Ticket) world.Event {
 		terms.Ticket = ticket

@@ -12,10 +12,8 @@ import (
 	"charter/api"
 )
 
-const (
-	largestBody   = 4 << 20 // room for the largest command and environment, in base64
-	largestHeader = 4 << 20 // to resume logs, a client gives a position in each that is still open
-)
+// largestHeader is large since, to resume logs, a client gives a position in each that is still open.
+const largestHeader = 4 << 20
 
 func (s *server) routes() http.Handler {
 	mux := http.NewServeMux()
@@ -99,7 +97,7 @@ func operation(pattern, id, summary string) huma.Operation {
 	method, path, _ := strings.Cut(pattern, " ")
 	return huma.Operation{
 		Method: method, Path: path, OperationID: id, Summary: summary,
-		MaxBodyBytes:     largestBody,
+		MaxBodyBytes:     api.LargestBody,
 		SkipValidateBody: true, // see strict
 	}
 }

@@ -1,0 +1,1481 @@
+components:
+  schemas:
+    Answer:
+      additionalProperties: false
+      properties:
+        accepted:
+          type: boolean
+        at_most:
+          description: The cap on the cost of an accepted job, in dollars. Owned hosts cost 0.
+          format: double
+          type: number
+        done_by:
+          description: The promise; absent for a best-effort job.
+          format: date-time
+          type: string
+        expected:
+          description: The finish if tasks take their estimates.
+          format: date-time
+          type: string
+        id:
+          description: The job; absent in a quote.
+          format: int64
+          type: integer
+        offers:
+          items:
+            $ref: "#/components/schemas/Offer"
+          type:
+            - array
+            - "null"
+        plan:
+          description: What is booked, in order of start.
+          items:
+            $ref: "#/components/schemas/Segment"
+          type:
+            - array
+            - "null"
+        reason:
+          description: Why the request is refused.
+          type: string
+      required:
+        - accepted
+      type: object
+    Attempt:
+      additionalProperties: false
+      properties:
+        attempt:
+          description: From 1.
+          format: int64
+          type: integer
+        began:
+          format: date-time
+          type: string
+        cpu_seconds:
+          format: double
+          type: number
+        detail:
+          type: string
+        ended:
+          format: date-time
+          type: string
+        exit_code:
+          description: "As a shell gives it: 128+N for signal N. -1 if unknown."
+          format: int64
+          type: integer
+        hosts:
+          description: By rank.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        outcome:
+          description: done, failed, out-of-time, out-of-memory, cancelled or lost.
+          type: string
+        peak_memory_bytes:
+          format: int64
+          type: integer
+        task:
+          description: Its index in the array; 0 if the job is not one.
+          format: int64
+          type: integer
+      required:
+        - task
+        - attempt
+        - hosts
+        - outcome
+        - exit_code
+        - cpu_seconds
+        - peak_memory_bytes
+      type: object
+    AttemptPage:
+      additionalProperties: false
+      properties:
+        attempts:
+          items:
+            $ref: "#/components/schemas/Attempt"
+          type:
+            - array
+            - "null"
+        next_attempts:
+          description: The cursor for more attempts; absent on the last page.
+          type: string
+      required:
+        - attempts
+      type: object
+    Booking:
+      additionalProperties: false
+      properties:
+        end:
+          description: Absent if the tasks have no time limit.
+          format: date-time
+          type: string
+        hosts:
+          description: Absent until they are picked.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        job:
+          format: int64
+          type: integer
+        name:
+          type: string
+        need:
+          $ref: "#/components/schemas/Resources"
+          description: On each node.
+        nodes:
+          description: Of each task.
+          format: int64
+          type: integer
+        pool:
+          type: string
+        start:
+          format: date-time
+          type: string
+        state:
+          description: running; booked, for a promise; or held, for a best-effort job.
+          type: string
+        tasks:
+          format: int64
+          type: integer
+        width:
+          description: How many of the tasks run side by side.
+          format: int64
+          type: integer
+      required:
+        - job
+        - state
+        - pool
+        - nodes
+        - tasks
+        - width
+        - need
+        - start
+      type: object
+    Calendar:
+      additionalProperties: false
+      properties:
+        bookings:
+          items:
+            $ref: "#/components/schemas/Booking"
+          type:
+            - array
+            - "null"
+        truncated:
+          description: There are more bookings than the limit.
+          type: boolean
+      required:
+        - bookings
+      type: object
+    DrainRequest:
+      additionalProperties: false
+      properties:
+        force:
+          description: Even if it breaks a promise or cuts into a running task.
+          type: boolean
+        hosts:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        reason:
+          type: string
+      required:
+        - hosts
+      type: object
+    Error:
+      additionalProperties: false
+      properties:
+        code:
+          description: invalid, not_found, conflict, leaving, unavailable or internal.
+          type: string
+        field:
+          description: The field, parameter or header at fault, or body for the whole of it. A job's fields are named like the flags.
+          type: string
+        message:
+          description: What is wrong, without the field's name.
+          type: string
+        status:
+          description: The HTTP status.
+          format: int64
+          type: integer
+      required:
+        - status
+        - code
+        - message
+      type: object
+    ExtendRequest:
+      additionalProperties: false
+      properties:
+        deadline:
+          format: date-time
+          type: string
+        time:
+          description: The new limit on each task's running time, in all.
+          examples:
+            - 2h
+          type: string
+      type: object
+    Host:
+      additionalProperties: false
+      properties:
+        exclusive:
+          description: Tasks take the whole host.
+          type: boolean
+        maintenance:
+          items:
+            $ref: "#/components/schemas/Window"
+          type:
+            - array
+            - "null"
+        name:
+          type: string
+        pool:
+          type: string
+        reason:
+          description: Given with the drain or the maintenance.
+          type: string
+        size:
+          $ref: "#/components/schemas/Resources"
+        state:
+          enum:
+            - up
+            - down
+            - drained
+            - maintenance
+          type: string
+        tasks:
+          description: How many run there.
+          format: int64
+          type: integer
+        used:
+          $ref: "#/components/schemas/Resources"
+      required:
+        - name
+        - pool
+        - state
+        - size
+        - used
+        - tasks
+      type: object
+    HostList:
+      additionalProperties: false
+      properties:
+        hosts:
+          items:
+            $ref: "#/components/schemas/Host"
+          type:
+            - array
+            - "null"
+      required:
+        - hosts
+      type: object
+    Job:
+      additionalProperties: false
+      properties:
+        after:
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        array:
+          type: string
+        budget:
+          description: In dollars.
+          format: double
+          type: number
+        command:
+          description: "For display: a byte that is not UTF-8 is shown as \\xNN."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        cost:
+          description: So far, in dollars. Owned hosts cost 0.
+          format: double
+          type: number
+        deadline:
+          format: date-time
+          type: string
+        dir:
+          description: For display, like command.
+          type: string
+        done_by:
+          description: The promise; absent for a best-effort job.
+          format: date-time
+          type: string
+        estimate_seconds:
+          format: double
+          type: number
+        finished:
+          format: date-time
+          type: string
+        id:
+          format: int64
+          type: integer
+        interrupt:
+          type: string
+        kind:
+          enum:
+            - best-effort
+            - immediate
+            - reservation
+            - deadline
+          type: string
+        name:
+          type: string
+        need:
+          $ref: "#/components/schemas/Resources"
+          description: On each node.
+        nodes:
+          format: int64
+          type: integer
+        pool:
+          type: string
+        reason:
+          description: Why it failed or was cancelled.
+          type: string
+        retries:
+          format: int64
+          type: integer
+        risk:
+          description: Why the promise may not be, or was not, kept.
+          type: string
+        start:
+          description: Nothing runs before then.
+          format: date-time
+          type: string
+        state:
+          enum:
+            - waiting
+            - running
+            - done
+            - failed
+            - cancelled
+          type: string
+        stopping:
+          description: Cancelled, and waiting for its tasks to stop.
+          type: boolean
+        submitted:
+          format: date-time
+          type: string
+        tasks:
+          $ref: "#/components/schemas/TaskCounts"
+        time_seconds:
+          description: The limit on each task; absent if there is none.
+          format: double
+          type: number
+      required:
+        - id
+        - state
+        - cost
+        - tasks
+        - kind
+        - submitted
+        - command
+        - dir
+        - nodes
+        - need
+        - interrupt
+      type: object
+    JobDetail:
+      additionalProperties: false
+      properties:
+        after:
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        array:
+          type: string
+        attempts:
+          items:
+            $ref: "#/components/schemas/Attempt"
+          type:
+            - array
+            - "null"
+        budget:
+          description: In dollars.
+          format: double
+          type: number
+        command:
+          description: "For display: a byte that is not UTF-8 is shown as \\xNN."
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        cost:
+          description: So far, in dollars. Owned hosts cost 0.
+          format: double
+          type: number
+        deadline:
+          format: date-time
+          type: string
+        dir:
+          description: For display, like command.
+          type: string
+        done_by:
+          description: The promise; absent for a best-effort job.
+          format: date-time
+          type: string
+        estimate_seconds:
+          format: double
+          type: number
+        exit_code:
+          description: "Of a finished job: 0 if it is done, else the code of the first task whose last attempt failed, or 1 if there is no such code."
+          format: int64
+          type: integer
+        expected:
+          description: The finish if tasks take their estimates.
+          format: date-time
+          type: string
+        finished:
+          format: date-time
+          type: string
+        id:
+          format: int64
+          type: integer
+        interrupt:
+          type: string
+        kind:
+          enum:
+            - best-effort
+            - immediate
+            - reservation
+            - deadline
+          type: string
+        name:
+          type: string
+        need:
+          $ref: "#/components/schemas/Resources"
+          description: On each node.
+        next_attempts:
+          description: The cursor for more attempts; absent on the last page.
+          type: string
+        nodes:
+          format: int64
+          type: integer
+        plan:
+          description: What is booked for its waiting tasks.
+          items:
+            $ref: "#/components/schemas/Segment"
+          type:
+            - array
+            - "null"
+        pool:
+          type: string
+        reason:
+          description: Why it failed or was cancelled.
+          type: string
+        retries:
+          format: int64
+          type: integer
+        risk:
+          description: Why the promise may not be, or was not, kept.
+          type: string
+        running:
+          items:
+            $ref: "#/components/schemas/RunningTask"
+          type:
+            - array
+            - "null"
+        start:
+          description: Nothing runs before then.
+          format: date-time
+          type: string
+        state:
+          enum:
+            - waiting
+            - running
+            - done
+            - failed
+            - cancelled
+          type: string
+        stopping:
+          description: Cancelled, and waiting for its tasks to stop.
+          type: boolean
+        submitted:
+          format: date-time
+          type: string
+        tasks:
+          $ref: "#/components/schemas/TaskCounts"
+        time_seconds:
+          description: The limit on each task; absent if there is none.
+          format: double
+          type: number
+        why:
+          description: Why it waits.
+          type: string
+      required:
+        - id
+        - state
+        - cost
+        - tasks
+        - kind
+        - submitted
+        - command
+        - dir
+        - nodes
+        - need
+        - interrupt
+        - attempts
+      type: object
+    JobPage:
+      additionalProperties: false
+      properties:
+        jobs:
+          items:
+            $ref: "#/components/schemas/Job"
+          type:
+            - array
+            - "null"
+        next:
+          description: The cursor for more jobs; absent on the last page.
+          type: string
+      required:
+        - jobs
+      type: object
+    JobRequest:
+      additionalProperties: false
+      properties:
+        after:
+          description: Jobs that must be done first.
+          items:
+            format: int64
+            type: integer
+          type:
+            - array
+            - "null"
+        array:
+          description: The tasks' indexes, and after % the most at once.
+          examples:
+            - 1-1000%8
+          type: string
+        at:
+          description: Asks for a reservation that starts then.
+          format: date-time
+          type: string
+        base64:
+          description: Each string in command, dir and env is base64, to carry bytes that are not UTF-8. The Go client does this when needed.
+          type: boolean
+        budget:
+          description: The most that the job may cost, in dollars.
+          examples:
+            - "40.50"
+          type: string
+        command:
+          description: The program and its arguments. No shell reads them.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        cpus:
+          description: On each node; 1 by default.
+          examples:
+            - "0.5"
+          type: string
+        deadline:
+          description: Asks for a promise to be done by then.
+          format: date-time
+          type: string
+        dir:
+          description: The absolute path of the folder to run in.
+          type: string
+        env:
+          description: The whole environment, as NAME=VALUE. No reply contains it.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        estimate:
+          description: How long a task is expected to take.
+          type: string
+        gpus:
+          description: On each node, as [TYPE:]N.
+          examples:
+            - V100:1
+          type: string
+        grace:
+          description: The time between TERM and KILL. The site sets the default.
+          type: string
+        interrupt:
+          description: "What may be done to a running task: never (the default), pause, restart or checkpoint."
+          type: string
+        memory:
+          description: On each node.
+          examples:
+            - 16G
+          type: string
+        name:
+          type: string
+        nodes:
+          description: How many hosts each task takes at once; 1 by default.
+          format: int64
+          type: integer
+        now:
+          description: Asks to start at once or be refused.
+          type: boolean
+        pool:
+          description: Any pool by default.
+          type: string
+        retries:
+          description: How often a task that fails is run again.
+          format: int64
+          type: integer
+        start:
+          description: Nothing runs before then.
+          format: date-time
+          type: string
+        time:
+          description: The limit on each task's running time. A promise needs one.
+          examples:
+            - 1h30m
+          type: string
+      required:
+        - command
+        - dir
+      type: object
+    LogFrame:
+      additionalProperties: false
+      properties:
+        cursor:
+          description: "With ended: resumes after this attempt and those that ended before it."
+          type: string
+        end:
+          description: Nothing more follows.
+          type: boolean
+        ended:
+          $ref: "#/components/schemas/Attempt"
+          description: All of this attempt's output has been sent.
+        error:
+          $ref: "#/components/schemas/Error"
+          description: "With end: why the rest cannot be sent."
+        output:
+          $ref: "#/components/schemas/LogOutput"
+      type: object
+    LogOutput:
+      additionalProperties: false
+      properties:
+        attempt:
+          format: int64
+          type: integer
+        data:
+          contentEncoding: base64
+          type: string
+        offset:
+          description: Of the first byte, in its log.
+          format: int64
+          type: integer
+        rank:
+          format: int64
+          type: integer
+        stream:
+          enum:
+            - stdout
+            - stderr
+          type: string
+        task:
+          format: int64
+          type: integer
+      required:
+        - offset
+        - data
+        - task
+        - attempt
+        - rank
+        - stream
+      type: object
+    MaintenanceRequest:
+      additionalProperties: false
+      properties:
+        end:
+          format: date-time
+          type: string
+        force:
+          description: Even if it breaks a promise or cuts into a running task.
+          type: boolean
+        hosts:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        reason:
+          type: string
+        start:
+          description: Now by default.
+          format: date-time
+          type: string
+      required:
+        - end
+        - hosts
+      type: object
+    Offer:
+      additionalProperties: false
+      properties:
+        fields:
+          $ref: "#/components/schemas/OfferFields"
+          description: The same change, as fields to overwrite in the request.
+        flags:
+          description: Arguments to add to the command line.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - flags
+        - fields
+      type: object
+    OfferFields:
+      additionalProperties: false
+      properties:
+        at:
+          format: date-time
+          type: string
+        cpus:
+          type: string
+        deadline:
+          format: date-time
+          type: string
+        gpus:
+          type: string
+        memory:
+          type: string
+        nodes:
+          format: int64
+          type: integer
+        now:
+          type: boolean
+      type: object
+    Resources:
+      additionalProperties: false
+      properties:
+        cpus:
+          format: double
+          type: number
+        gpu_type:
+          type: string
+        gpus:
+          format: int64
+          type: integer
+        memory_bytes:
+          format: int64
+          type: integer
+      required:
+        - cpus
+      type: object
+    ResumeRequest:
+      additionalProperties: false
+      properties:
+        hosts:
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+      required:
+        - hosts
+      type: object
+    RunningTask:
+      additionalProperties: false
+      properties:
+        attempt:
+          description: From 1.
+          format: int64
+          type: integer
+        began:
+          description: Absent while it is being started.
+          format: date-time
+          type: string
+        gpus:
+          description: For each rank, which of its host's GPUs.
+          items:
+            items:
+              format: int64
+              type: integer
+            type:
+              - array
+              - "null"
+          type:
+            - array
+            - "null"
+        hosts:
+          description: By rank.
+          items:
+            type: string
+          type:
+            - array
+            - "null"
+        task:
+          description: Its index in the array; 0 if the job is not one.
+          format: int64
+          type: integer
+      required:
+        - task
+        - attempt
+        - hosts
+      type: object
+    Segment:
+      additionalProperties: false
+      properties:
+        end:
+          description: Absent if the tasks have no time limit.
+          format: date-time
+          type: string
+        nodes:
+          description: Of each task.
+          format: int64
+          type: integer
+        pool:
+          type: string
+        rounds:
+          description: How many run one after another.
+          format: int64
+          type: integer
+        start:
+          format: date-time
+          type: string
+        width:
+          description: How many tasks run side by side.
+          format: int64
+          type: integer
+      required:
+        - pool
+        - start
+        - nodes
+        - width
+        - rounds
+      type: object
+    Status:
+      additionalProperties: false
+      properties:
+        fault:
+          description: Why the server cannot store changes just now.
+          type: string
+        finished:
+          description: Jobs.
+          format: int64
+          type: integer
+        home:
+          description: The state folder.
+          type: string
+        hosts:
+          format: int64
+          type: integer
+        overrides:
+          description: How often a policy was overruled to keep a promise.
+          format: int64
+          type: integer
+        pid:
+          format: int64
+          type: integer
+        running:
+          description: Jobs.
+          format: int64
+          type: integer
+        site:
+          description: The site file; absent if the server's machine is the only host.
+          type: string
+        site_changed:
+          description: A server started now would read another site file than this one did.
+          type: boolean
+        started:
+          format: date-time
+          type: string
+        version:
+          type: string
+        waiting:
+          description: Jobs.
+          format: int64
+          type: integer
+      required:
+        - version
+        - pid
+        - started
+        - home
+        - site_changed
+        - hosts
+        - waiting
+        - running
+        - finished
+        - overrides
+      type: object
+    TaskCounts:
+      additionalProperties: false
+      properties:
+        cancelled:
+          format: int64
+          type: integer
+        done:
+          format: int64
+          type: integer
+        failed:
+          format: int64
+          type: integer
+        running:
+          format: int64
+          type: integer
+        total:
+          format: int64
+          type: integer
+        waiting:
+          format: int64
+          type: integer
+      required:
+        - total
+        - waiting
+        - running
+        - done
+        - failed
+        - cancelled
+      type: object
+    Window:
+      additionalProperties: false
+      properties:
+        end:
+          format: date-time
+          type: string
+        start:
+          format: date-time
+          type: string
+      required:
+        - start
+        - end
+      type: object
+info:
+  description: Served on the Unix socket server.sock in the state folder.
+  title: charter
+  version: "1"
+openapi: 3.1.0
+paths:
+  /v1/calendar:
+    get:
+      operationId: calendar
+      parameters:
+        - description: Now by default.
+          explode: false
+          in: query
+          name: from
+          schema:
+            description: Now by default.
+            format: date-time
+            type: string
+        - description: No end by default.
+          explode: false
+          in: query
+          name: to
+          schema:
+            description: No end by default.
+            format: date-time
+            type: string
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 1000
+            format: int64
+            maximum: 100000
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Calendar"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: List who has what, and when
+  /v1/hosts:
+    get:
+      operationId: hosts
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/HostList"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: List the hosts
+  /v1/hosts/drain:
+    post:
+      operationId: drain
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/DrainRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Answer"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Start nothing new on some hosts
+  /v1/hosts/maintenance:
+    post:
+      operationId: maintenance
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/MaintenanceRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Answer"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Keep some hosts free for a while
+  /v1/hosts/resume:
+    post:
+      operationId: resume
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ResumeRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Answer"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: End the drain of some hosts, and drop their maintenance
+  /v1/jobs:
+    get:
+      operationId: list
+      parameters:
+        - explode: false
+          in: query
+          name: state
+          schema:
+            items:
+              enum:
+                - waiting
+                - running
+                - done
+                - failed
+                - cancelled
+              type: string
+            type:
+              - array
+              - "null"
+        - explode: false
+          in: query
+          name: name
+          schema:
+            type: string
+        - description: Every finished job too.
+          explode: false
+          in: query
+          name: all
+          schema:
+            description: Every finished job too.
+            type: boolean
+        - description: The most jobs in a page.
+          explode: false
+          in: query
+          name: limit
+          schema:
+            default: 500
+            description: The most jobs in a page.
+            format: int64
+            maximum: 5000
+            minimum: 1
+            type: integer
+        - description: The next of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next of the page before.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/JobPage"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: "List jobs, newest first: by default the unfinished and the 20 that finished last"
+    post:
+      operationId: submit
+      parameters:
+        - description: However often a request is sent with one key, it makes one job.
+          in: header
+          name: Idempotency-Key
+          schema:
+            description: However often a request is sent with one key, it makes one job.
+            maxLength: 200
+            type: string
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/JobRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Answer"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Submit a job
+  /v1/jobs/{id}:
+    get:
+      operationId: get
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/JobDetail"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Get a job, with why it waits and its first attempts
+  /v1/jobs/{id}/attempts:
+    get:
+      operationId: attempts
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - description: Only those of this task.
+          explode: false
+          in: query
+          name: task
+          schema:
+            description: Only those of this task.
+            format: int64
+            type: integer
+        - explode: false
+          in: query
+          name: limit
+          schema:
+            default: 1000
+            format: int64
+            maximum: 10000
+            minimum: 1
+            type: integer
+        - description: The next_attempts of the page before.
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: The next_attempts of the page before.
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/AttemptPage"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: List a job's attempts that have ended
+  /v1/jobs/{id}/cancel:
+    post:
+      operationId: cancel
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Job"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Order a job to stop
+  /v1/jobs/{id}/extend:
+    post:
+      operationId: extend
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/ExtendRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Answer"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Ask for a new time limit or deadline
+  /v1/jobs/{id}/logs:
+    get:
+      operationId: logs
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - description: Only this task of an array.
+          explode: false
+          in: query
+          name: task
+          schema:
+            description: Only this task of an array.
+            format: int64
+            type: integer
+        - description: Only this attempt at each task.
+          explode: false
+          in: query
+          name: attempt
+          schema:
+            description: Only this attempt at each task.
+            format: int64
+            minimum: 1
+            type: integer
+        - description: Only this one of each task's nodes, from 0.
+          explode: false
+          in: query
+          name: rank
+          schema:
+            description: Only this one of each task's nodes, from 0.
+            format: int64
+            type: integer
+        - description: Both by default.
+          explode: false
+          in: query
+          name: stream
+          schema:
+            description: Both by default.
+            enum:
+              - stdout
+              - stderr
+            type: string
+        - description: Go on until the job has finished.
+          explode: false
+          in: query
+          name: follow
+          schema:
+            description: Go on until the job has finished.
+            type: boolean
+        - description: "To resume: the last cursor that came."
+          explode: false
+          in: query
+          name: cursor
+          schema:
+            description: "To resume: the last cursor that came."
+            type: string
+        - description: "To resume: TASK:ATTEMPT:RANK:OFFSET:STREAM for each log that has begun and whose attempt has not ended."
+          explode: false
+          in: query
+          name: from
+          schema:
+            description: "To resume: TASK:ATTEMPT:RANK:OFFSET:STREAM for each log that has begun and whose attempt has not ended."
+            items:
+              type: string
+            type:
+              - array
+              - "null"
+      responses:
+        "200":
+          content:
+            application/x-ndjson:
+              schema:
+                $ref: "#/components/schemas/LogFrame"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Stream a job's output, one frame a line
+  /v1/jobs/{id}/wait:
+    get:
+      operationId: wait
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+        - explode: false
+          in: query
+          name: timeout
+          schema:
+            default: 10m
+            type: string
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/JobDetail"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Get a job once it has finished, or the timeout has passed
+  /v1/quotes:
+    post:
+      operationId: quote
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/JobRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Answer"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Ask what a submit would answer, and book nothing
+  /v1/status:
+    get:
+      operationId: status
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Status"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Describe the server
+  /v1/stop:
+    post:
+      operationId: stop
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Status"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: End the server, and reply once it has gone; tasks run on
