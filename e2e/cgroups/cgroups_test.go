@@ -43,7 +43,7 @@ func TestOutOfMemory(t *testing.T) {
 		{`exec "$TOOL" hold 200 .`, unit.GiB, job.Succeeded},
 	} {
 		w := r.Script(c.script)
-		w.Need.Memory = c.memory
+		w.Grant.Size.Memory = c.memory
 		if got := r.Run(w); got.Outcome != c.want {
 			t.Errorf("%s in %d bytes: got %+v, want %s", c.script, c.memory, got, c.want)
 		}
@@ -61,7 +61,7 @@ func TestFilesLeftInMemoryDoNotStarveTheNextTask(t *testing.T) {
 
 	r := localtest.New(t)
 	w := r.Script(`[ $CHARTER_TASK = 2 ] || exec cat /dev/zero > ` + file.Name() + `; exec "$TOOL" hold 8 .`).Times(2)
-	w.Need.Memory = 32 * unit.MiB
+	w.Grant.Size.Memory = 32 * unit.MiB
 	r.Do(w.Start)
 	r.Expect(w, "began 1, out-of-memory 1, began 2, done 2, released")
 }
@@ -81,7 +81,7 @@ func TestCPUQuota(t *testing.T) {
 	require(t, runner.Abilities().CPULimit)
 	r := localtest.New(t)
 	w := r.Script(`"$TOOL" spin 100 & "$TOOL" spin 100; wait`)
-	w.Need.CPUs = unit.CPU / 5
+	w.Grant.Size.CPUs = unit.CPU / 5
 	// A busy machine can only make it slower.
 	if got := r.Run(w); got.Outcome != job.Succeeded || got.Span.Length() < 3*got.CPUTime {
 		t.Errorf("got %+v", got)
@@ -136,7 +136,7 @@ func TestProbeSeesTheLimitsOfItsCgroup(t *testing.T) {
 	require(t, runner.Abilities().MemoryLimit)
 	r := localtest.New(t)
 	w := r.Script(`"$TOOL" probe`)
-	w.Need = unit.Resources{CPUs: unit.CPU / 2, Memory: 128 * unit.MiB}
+	w.Grant.Size = unit.Resources{CPUs: unit.CPU / 2, Memory: 128 * unit.MiB}
 	r.Run(w)
 	if got := r.Output(w, 0, 0, runner.Stdout); got != "500 134217728\n" {
 		t.Errorf("got %q", got)

@@ -33,7 +33,18 @@ func withServer(act action) func(*cobra.Command, []string) error {
 			return conn, blameSite(err, dir, "")
 		})
 		defer connected.Close()
-		return inTermsOf(cmd, act(cmd, connected, args))
+		err = act(cmd, connected, args)
+		if errors.Is(err, exitStatus(exitRefused)) {
+			warnOfChangedSite(cmd, connected)
+		}
+		return inTermsOf(cmd, err)
+	}
+}
+
+// warnOfChangedSite is for answers that would puzzle a user who has just edited the site file.
+func warnOfChangedSite(cmd *cobra.Command, connected *client.Client) {
+	if status, err := connected.Status(cmd.Context()); err == nil && status.SiteChanged {
+		cmd.PrintErrln("charter: the site file has changed since the server started; apply it with 'charter serve --stop'")
 	}
 }
 

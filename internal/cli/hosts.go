@@ -25,6 +25,7 @@ func newHostsCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			defer warnOfChangedSite(cmd, server)
 			return present(cmd, list.Hosts, func(w io.Writer) { writeHosts(w, list.Hosts) })
 		}),
 	}

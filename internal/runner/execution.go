@@ -90,7 +90,7 @@ func (e *execution) run() (err error) {
 }
 
 func (e *execution) confine() {
-	if err := e.keeper.cell.Limit(e.order.Need); err != nil {
+	if err := e.keeper.cell.Limit(e.order.Size); err != nil {
 		e.keeper.log.Warn("cannot limit CPU and memory", "job", e.order.Job, "error", err)
 	}
 }
@@ -120,8 +120,8 @@ func (e *execution) attempt(task job.Task, last bool) job.Result {
 	e.current = nil
 	e.placeLogs(a, (*logFile).finish)
 	// Reading the count costs a little, and a kill is all but impossible in a task that went well with no limit.
-	starved := (used.status != 0 || e.order.Need.Memory > 0) && e.keeper.cell.RanOutOfMemory()
-	return a.result(used, starved, e.order.Need.Memory)
+	starved := (used.status != 0 || e.order.Size.Memory > 0) && e.keeper.cell.RanOutOfMemory()
+	return a.result(used, starved, e.order.Size.Memory)
 }
 
 func (e *execution) start(a *attempt) (err error) {

@@ -27,9 +27,9 @@ type Order struct {
 	Command []string
 	Dir     string
 	Env     []string
-	Hosts   []string // names by rank; empty for a task on one node
-	GPUs    []string // device ids
-	Need    unit.Resources
+	Hosts   []string       // names by rank; empty for a task on one node
+	GPUs    []string       // device ids
+	Size    unit.Resources // what the part holds on its host, and is limited to
 
 	StartBy unit.Time
 	Began   unit.Time     // when Tasks[0] began, if the server has heard that it did

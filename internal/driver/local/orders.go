@@ -21,7 +21,7 @@ func (d *Driver) orders(start world.Start) []runner.Order {
 		Command: step.Command,
 		Dir:     start.Spec.Dir,
 		Env:     start.Spec.Env,
-		Need:    step.Need,
+		Size:    grant.Size,
 		StartBy: grant.StartBy,
 		Began:   grant.Began,
 		Grace:   step.Grace,

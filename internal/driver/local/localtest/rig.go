@@ -121,9 +121,12 @@ func (r *Rig) Command(args ...string) *Work {
 	spec := &job.Spec{
 		Dir:   r.Dir,
 		Env:   []string{"PATH=" + os.Getenv("PATH"), "TOOL=" + tool},
-		Steps: []job.Step{{Command: args, Nodes: 1, Need: unit.Resources{CPUs: unit.CPU}, Grace: unit.Hour}},
+		Steps: []job.Step{{Command: args, Nodes: 1, Grace: unit.Hour}},
 	}
-	grant := plan.Grant{ID: r.lastGrant, Job: job.ID(r.lastGrant), Tasks: []job.Task{{Attempt: 1}}, Hosts: ranges.Of(0), StartBy: unit.Never}
+	grant := plan.Grant{
+		ID: r.lastGrant, Job: job.ID(r.lastGrant), Tasks: []job.Task{{Attempt: 1}},
+		Hosts: ranges.Of(0), Size: unit.Resources{CPUs: unit.CPU}, StartBy: unit.Never,
+	}
 	return &Work{world.Start{Grant: grant, Spec: spec}, &spec.Steps[0]}
 }
 
