@@ -35,10 +35,10 @@ func (q Question) Refuse(withOffers bool) Refusal {
 		return r
 	}
 	add := func(offer job.Offer) bool {
-		room, accepted := q.accepts(offer)
+		accepted := q.accepts(offer)
 		if accepted && len(r.Offers) < maxOffers && !slices.Contains(r.Offers, offer) {
-			if r.Offers = append(r.Offers, offer); len(r.Offers) == 1 {
-				r.Room = room
+			if r.Offers = append(r.Offers, offer); len(r.Offers) == 1 && q.Spec.Promised() {
+				r.Room = q.taking(offer, Typing).soonest()
 			}
 		}
 		return accepted
@@ -62,21 +62,19 @@ func (q Question) taking(offer job.Offer, delay unit.Duration) Question {
 	return q
 }
 
-func (q Question) accepts(offer job.Offer) (room []*plan.Segment, accepted bool) {
+func (q Question) accepts(offer job.Offer) bool {
 	for _, delay := range []unit.Duration{0, Typing} {
 		taken := q.taking(offer, delay)
 		if taken.Spec.Validate(taken.Now) != nil || TooLarge(q.Room.Site, taken.Spec) != "" {
-			return nil, false
+			return false
 		}
 		if taken.Spec.Promised() {
-			d, found := taken.Plan(plan.SearchEffort)
-			if !found {
-				return nil, false
+			if _, found := taken.Plan(plan.SearchEffort); !found {
+				return false
 			}
-			room = d.Change.Add
 		}
 	}
-	return room, true
+	return true
 }
 
 // soonest returns a plain fit with no deadline, or nil if there is none within the horizon.
@@ -118,8 +116,7 @@ func (q Question) narrower(add func(job.Offer) bool) {
 		return
 	}
 	most := sort.Search(q.Spec.Steps[0].Nodes-1, func(n int) bool {
-		_, accepted := q.accepts(job.Offer{Nodes: n + 1})
-		return !accepted
+		return !q.accepts(job.Offer{Nodes: n + 1})
 	})
 	if most > 0 {
 		add(job.Offer{Nodes: most})

@@ -26,9 +26,6 @@ func (b *Book) Plan(id job.ID) []*plan.Segment {
 	return segments
 }
 
-// Surplus returns how many more slots a step has than it needs. It is negative if the step lacks some.
-func (b *Book) Surplus(id job.ID, step int) int { return b.accounts[id].surplus(step) }
-
 func (a *account) surplus(step int) int { return a.steps[step].slots - a.job.Unplaced(step) }
 
 // End returns when a job's last segment ends, or Never if some task has none. For a job that is not in

@@ -7,7 +7,6 @@ import (
 
 	"charter/internal/admit"
 	"charter/internal/job"
-	"charter/internal/place"
 	"charter/internal/plan"
 	"charter/internal/unit"
 )
@@ -90,16 +89,13 @@ func (e *Engine) whyQueued(r *record, i int) string {
 	case ahead == 1:
 		why = "1 job is ahead of it in the queue"
 	}
-	d := plan.NewDraft(&e.book.Room, e.now, plan.SearchEffort)
-	slot := place.Earliest(d, step, unit.Span{Start: e.now, End: e.now.Add(job.Horizon + plan.SlotLength(e.site, step))})
-	switch {
+	switch slot := e.queue.Prospect(e.now, e.book, &r.steps[i].entry); {
 	case slot == nil:
-		return fmt.Sprintf("%s; it needs %v, which a job with no time limit holds", why, step.Need)
+		return why + "; a job with no time limit holds the room that it needs, or will"
 	case slot.Span.Start > e.now && step.Limit == 0:
-		return fmt.Sprintf("%s; with no time limit it needs %v that nothing else has booked at any later time, %s",
-			why, step.Need, e.in(slot.Span.Start)+" at the latest")
+		return why + "; with no time limit it needs room that is not booked at any later time, which as things stand comes " + e.in(slot.Span.Start)
 	case slot.Span.Start > e.now:
-		return fmt.Sprintf("%s; %v will be free for long enough %s at the latest", why, step.Need, e.in(slot.Span.Start))
+		return why + "; as things stand there is room for it " + e.in(slot.Span.Start)
 	case e.offered.room != nil:
 		return why + "; the free room is kept for a minute for an offer"
 	}

@@ -4,6 +4,7 @@ import (
 	"slices"
 
 	"charter/internal/book"
+	"charter/internal/job"
 	"charter/internal/place"
 	"charter/internal/plan"
 	"charter/internal/unit"
@@ -160,6 +161,15 @@ func (q *Queue) Protect(now unit.Time, b *book.Book) (release func()) {
 	r := q.newRound(now, b)
 	r.holdFirst((*Entry).aged)
 	return r.release
+}
+
+// Prospect returns the first slot for e that delays no head before it, or nil if a task with no limit is
+// in the way. It holds only as long as nothing else arrives or ends early.
+func (q *Queue) Prospect(now unit.Time, b *book.Book, e *Entry) *plan.Segment {
+	r := q.newRound(now, b)
+	defer r.release()
+	r.holdFirst(func(first *Entry) bool { return before(first, e) })
+	return place.Earliest(r.draft, e.Step, now.For(job.Horizon+e.length))
 }
 
 // Heads returns the slot that the first entry of each pool is waiting for.

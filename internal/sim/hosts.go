@@ -17,7 +17,7 @@ type scene interface {
 	fate(g *plan.Grant, task job.Task) (unit.Duration, int)
 	// lag returns how long a start or a stop takes, of the time that is booked for it.
 	lag(booked unit.Duration) unit.Duration
-	report(world.Event)
+	report(*execution, world.Event)
 	// began and ended bracket the time for which a task really holds its hosts.
 	began(x *execution)
 	ended(x *execution, outcome job.Outcome)
@@ -88,7 +88,7 @@ func (h *hosts) order(e world.Start) {
 		return
 	}
 	for _, event := range x.journal {
-		h.scene.report(event)
+		h.scene.report(x, event)
 	}
 	if x.limit = limit; x.state == running {
 		h.wakeAt(x, h.now)
@@ -189,5 +189,5 @@ func (h *hosts) watch(x *execution) {
 
 func (h *hosts) report(x *execution, event world.Event) {
 	x.journal = append(x.journal, event)
-	h.scene.report(event)
+	h.scene.report(x, event)
 }

@@ -139,7 +139,7 @@ func (r *replay) fate(g *plan.Grant, _ job.Task) (unit.Duration, int) {
 
 func (r *replay) lag(booked unit.Duration) unit.Duration { return booked }
 
-func (r *replay) report(event world.Event) { r.inbox = append(r.inbox, event) }
+func (r *replay) report(_ *execution, event world.Event) { r.inbox = append(r.inbox, event) }
 
 func (r *replay) began(x *execution) {
 	x.run = len(r.Runs)

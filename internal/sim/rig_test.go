@@ -1,0 +1,203 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+	"testing"
+
+	"charter/internal/engine"
+	"charter/internal/heap"
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/site"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+// rig is a server, its disk and its hosts in virtual time, with a witness that checks every step.
+// A test makes things go wrong by setting its hooks, and by calling its methods from actions.
+type rig struct {
+	testing.TB
+	site     *site.Site
+	policies plan.Policies
+	engine   *engine.Engine // nil while the server is down
+	hosts    *hosts
+	disk     disk
+	witness  *witness
+
+	actions   heap.Heap[func()]
+	inbox     heap.Heap[world.Event]
+	lastHeard map[plan.GrantID]unit.Time // keeps each grant's reports in order
+	backUp    map[int]unit.Time          // when each lost host can be reached again
+	askers    map[world.Ticket]func(world.Answer)
+	tickets   world.Ticket
+	overrides int // by engines that have crashed
+
+	fates    func(job.ID, int, job.Task) (unit.Duration, int)
+	lags     func(booked unit.Duration) unit.Duration
+	thinking func() unit.Duration // how long a search takes
+	crashes  func() bool          // asked before and after each commit, and between effects
+	downtime func() unit.Duration
+	narrate  func(x *execution, outcome job.Outcome) // the outcome is empty at a start
+}
+
+func newRig(tb testing.TB, s *site.Site, policies plan.Policies) *rig {
+	r := &rig{
+		TB: tb, site: s, policies: policies, disk: newDisk(),
+		lastHeard: map[plan.GrantID]unit.Time{}, backUp: map[int]unit.Time{}, askers: map[world.Ticket]func(world.Answer){},
+		lags:     func(unit.Duration) unit.Duration { return 0 },
+		thinking: func() unit.Duration { return 0 },
+		crashes:  func() bool { return false },
+		narrate:  func(*execution, job.Outcome) {},
+	}
+	r.hosts, r.witness = newHosts(r, s.Start, s.Stop), newWitness(r)
+	r.boot()
+	return r
+}
+
+// clock is the time as the server reads it.
+func (r *rig) clock() unit.Time { return r.hosts.now.Add(r.hosts.skew) }
+
+func (r *rig) after(d unit.Duration, action func()) { r.actions.Push(r.hosts.now.Add(d), action) }
+
+// run lets time pass until nothing more can happen.
+func (r *rig) run() {
+	const mostSteps = 1_000_000
+	for range mostSteps {
+		now := min(r.actions.Next(), r.hosts.next(), r.inbox.Next())
+		if r.engine != nil && r.engine.Wake() != unit.Never {
+			now = min(now, max(r.hosts.now, r.engine.Wake().Add(-r.hosts.skew)))
+		}
+		if now == unit.Never {
+			return
+		}
+		r.hosts.advance(now)
+		for r.inbox.Next() <= now {
+			if event := r.inbox.Pop(); r.engine != nil {
+				r.engine.Step(r.clock(), event)
+			}
+		}
+		if r.actions.Next() <= now {
+			r.actions.Pop()()
+		}
+		if r.engine != nil {
+			r.engine.Advance(r.clock())
+			r.commit()
+		}
+	}
+	r.Fatalf("still busy at %v after %d steps", r.hosts.now, mostSteps)
+}
+
+func (r *rig) commit() {
+	out := r.engine.Take()
+	if r.crashed() {
+		return
+	}
+	r.witness.checkRecords(&out.Records)
+	r.disk.write(&out.Records)
+	r.witness.checkPlans()
+	for _, effect := range out.Effects {
+		if r.crashed() {
+			return
+		}
+		r.hosts.do(effect)
+	}
+	for _, search := range out.Searches {
+		r.inbox.Push(r.hosts.now.Add(r.thinking()), search())
+	}
+	for _, answer := range out.Answers {
+		r.witness.checkAnswer(answer)
+		hear := r.askers[answer.Ticket]
+		delete(r.askers, answer.Ticket)
+		hear(answer)
+	}
+}
+
+func (r *rig) crashed() bool {
+	if r.crashes() {
+		r.crash(r.downtime())
+	}
+	return r.engine == nil
+}
+
+// crash kills the server. All that it had not stored is gone, and so is all that was on its way to it.
+func (r *rig) crash(downtime unit.Duration) {
+	if r.engine != nil {
+		r.overrides += r.engine.Overrides()
+		r.engine = nil
+		clear(r.askers)
+		r.after(downtime, r.boot)
+	}
+}
+
+func (r *rig) boot() {
+	r.inbox = heap.Heap[world.Event]{}
+	r.engine = engine.New(r.site, r.policies, r.disk.read(), r.clock())
+	maps.DeleteFunc(r.hosts.executions, func(id plan.GrantID, _ *execution) bool { return r.disk.grants[id] == nil })
+	for _, host := range slices.Sorted(maps.Keys(r.backUp)) {
+		r.engine.Step(r.clock(), world.Reachable{Host: host})
+	}
+}
+
+// ask makes a request. Its answer is never heard if the server is down, or goes down. hear must not ask.
+func (r *rig) ask(request func(world.Ticket) world.Event, hear func(world.Answer)) {
+	if r.engine != nil {
+		r.tickets++
+		r.askers[r.tickets] = hear
+		r.engine.Step(r.clock(), request(r.tickets))
+	}
+}
+
+func (r *rig) submit(spec *job.Spec, quote bool, hear func(world.Answer)) {
+	if err := spec.Validate(r.clock()); err != nil {
+		r.Fatal(err)
+	}
+	settled := map[job.ID]job.State{}
+	for _, id := range spec.After {
+		if row := r.disk.jobs[id]; row != nil && row.Job.State.Final() {
+			settled[id] = row.Job.State
+		}
+	}
+	r.ask(func(t world.Ticket) world.Event {
+		return world.Submit{Ticket: t, Spec: spec, Settled: settled, Quote: quote, Offers: true}
+	}, hear)
+}
+
+// lose takes a host away for a while, with its tasks. Nothing is heard of them until it is back.
+func (r *rig) lose(host int, outage unit.Duration) {
+	if _, lost := r.backUp[host]; lost {
+		return
+	}
+	r.backUp[host] = r.hosts.now.Add(outage)
+	r.hosts.fail(host)
+	r.inbox.Push(r.hosts.now, world.Reachable{Host: host})
+	r.after(outage, func() {
+		delete(r.backUp, host)
+		r.inbox.Push(r.hosts.now, world.Reachable{Host: host, Up: true})
+	})
+}
+
+func (r *rig) fate(g *plan.Grant, task job.Task) (unit.Duration, int) {
+	return r.fates(g.Job, g.Step, task)
+}
+
+func (r *rig) lag(booked unit.Duration) unit.Duration { return r.lags(booked) }
+
+func (r *rig) report(x *execution, event world.Event) {
+	at := max(r.hosts.now.Add(r.lags(r.site.Stop)), r.lastHeard[x.ID])
+	for host := range x.Hosts.All() {
+		at = max(at, r.backUp[host])
+	}
+	r.lastHeard[x.ID] = at
+	r.inbox.Push(at, event)
+}
+
+func (r *rig) began(x *execution) {
+	r.witness.began(x)
+	r.narrate(x, "")
+}
+
+func (r *rig) ended(x *execution, outcome job.Outcome) {
+	r.witness.ended(x, outcome)
+	r.narrate(x, outcome)
+}

@@ -1,0 +1,214 @@
+package sim
+
+import (
+	"cmp"
+	"flag"
+	"fmt"
+	"os"
+	"path/filepath"
+	"strconv"
+	"strings"
+	"testing"
+
+	"golang.org/x/tools/txtar"
+
+	"charter/internal/format/workloadcsv"
+	"charter/internal/job"
+	"charter/internal/policy"
+	"charter/internal/site"
+	"charter/internal/unit"
+	"charter/internal/workload"
+	"charter/internal/world"
+)
+
+var update = flag.Bool("update", false, "rewrite the log of each scenario")
+
+// scenario plays one file of testdata/scenario: a comment that works the case out, then site.yaml,
+// jobs.csv, optional events, and the log that must come of them. An event is a line of words, in seconds:
+//
+//	TIME cancel JOB           TIME extend JOB LIMIT        TIME why JOB
+//	TIME fail JOB             its next attempt to start exits with 1
+//	TIME take JOB N           submit it again with the Nth offer of its refusal
+//	TIME crash DOWNTIME       TIME lose HOST OUTAGE        TIME jump SECONDS
+//	TIME drain HOST           TIME maintain HOST FROM TO
+type scenario struct {
+	*rig
+	jobs    map[string]*workload.Job
+	ids     map[string]job.ID
+	offers  map[string][]job.Offer
+	failing map[string]bool
+	log     strings.Builder
+}
+
+func TestScenarios(t *testing.T) {
+	t.Parallel()
+	paths, _ := filepath.Glob("testdata/scenario/*.txtar")
+	if len(paths) == 0 {
+		t.Fatal("no scenarios")
+	}
+	for _, path := range paths {
+		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
+			archive := must(txtar.ParseFile(path))
+			files := map[string]string{}
+			for _, file := range archive.Files {
+				files[file.Name] = string(file.Data)
+			}
+			switch got := playScenario(t, files); {
+			case *update:
+				archive.Files[len(archive.Files)-1].Data = []byte(got)
+				if err := os.WriteFile(path, txtar.Format(archive), 0o666); err != nil {
+					t.Fatal(err)
+				}
+			case got != files["log"]:
+				t.Errorf("got\n%swant\n%s", got, files["log"])
+			}
+		})
+	}
+}
+
+func must[T any](value T, err error) T {
+	if err != nil {
+		panic(err)
+	}
+	return value
+}
+
+func playScenario(t *testing.T, files map[string]string) string {
+	t.Helper()
+	s := must(site.Parse("site.yaml", []byte("margin: 0s\n"+files["site.yaml"]), site.Options{Simulated: true}))
+	w := must(workloadcsv.Read("jobs.csv", files["jobs.csv"]))
+	sc := &scenario{
+		rig:  newRig(t, s, must(policy.Choose(s.Policy))),
+		jobs: map[string]*workload.Job{}, ids: map[string]job.ID{},
+		offers: map[string][]job.Offer{}, failing: map[string]bool{},
+	}
+	sc.fates, sc.narrate = sc.scriptedFate, sc.tell
+	for i := range w.Jobs {
+		j := &w.Jobs[i]
+		sc.jobs[j.Name], j.Spec.Name = j, j.Name
+		sc.actions.Push(j.Submit, func() {
+			for _, parent := range j.After {
+				j.Spec.After = append(j.Spec.After, sc.ids[w.Jobs[parent].Name])
+			}
+			sc.request(j.Name, &j.Spec)
+		})
+	}
+	for line := range strings.Lines(files["events"]) {
+		words := strings.Fields(line)
+		sc.actions.Push(unit.Time(secondsIn(words[0])), func() { sc.perform(words[1], words[2:]) })
+	}
+	sc.run()
+	sc.witness.checkSettled()
+	for _, row := range inOrder(sc.disk.jobs) {
+		if j := row.Job; j.State != job.Done || j.Risk != "" {
+			fmt.Fprintf(&sc.log, "in the end %s is %s: %s\n", j.Spec.Name, j.State, cmp.Or(j.Reason, "late, since "+j.Risk))
+		}
+	}
+	return sc.log.String()
+}
+
+func secondsIn(word string) unit.Duration {
+	return unit.Duration(must(strconv.ParseFloat(word, 64)) * float64(unit.Second))
+}
+
+func (sc *scenario) say(format string, args ...any) {
+	fmt.Fprintf(&sc.log, "%5s %s\n", moment(sc.hosts.now), fmt.Sprintf(format, args...))
+}
+
+func (sc *scenario) scriptedFate(id job.ID, step int, _ job.Task) (unit.Duration, int) {
+	name, code := sc.disk.jobs[id].Job.Spec.Name, 0
+	if sc.failing[name] {
+		sc.failing[name], code = false, 1
+	}
+	return sc.jobs[name].Actual[step], code
+}
+
+func (sc *scenario) tell(x *execution, outcome job.Outcome) {
+	step := &sc.disk.jobs[x.Job].Job.Spec.Steps[x.Step]
+	name := step.Name
+	if step.Array != nil {
+		name += fmt.Sprintf("[%d]", x.Tasks[0].Index)
+	}
+	if outcome == "" {
+		sc.say("%s starts on %v", name, x.Hosts)
+	} else {
+		sc.say("%s ends: %s", name, outcome)
+	}
+}
+
+func (sc *scenario) request(name string, spec *job.Spec) {
+	sc.submit(spec, false, func(a world.Answer) {
+		sc.ids[name], sc.offers[name] = a.Job, a.Offers
+		if !a.Accepted || spec.Promised() {
+			sc.hear(name)(a)
+		}
+	})
+}
+
+// hear returns a function that logs the answer to a request.
+func (sc *scenario) hear(request string) func(world.Answer) {
+	return func(a world.Answer) {
+		switch {
+		case a.Err != nil:
+			sc.say("%s is an error: %v", request, a.Err)
+		case a.Accepted && len(a.Plan) > 0:
+			sc.say("%s is accepted, booked from %s", request, moment(a.Plan[0].Span.Start))
+		case a.Accepted:
+			sc.say("%s is accepted", request)
+		default:
+			sc.say("%s is refused: %s", request, a.Reason)
+		}
+		for _, offer := range a.Offers {
+			sc.say("  offer%s", describe(offer))
+		}
+	}
+}
+
+func describe(o job.Offer) string {
+	text := ""
+	add := func(given bool, flag string, value any) {
+		if given {
+			text += fmt.Sprint(" ", flag, " ", value)
+		}
+	}
+	add(o.Deadline != 0, "deadline", moment(o.Deadline))
+	add(o.At != 0, "at", moment(o.At))
+	add(o.Nodes != 0, "nodes", o.Nodes)
+	add(o.CPUs != 0, "cpus", o.CPUs)
+	add(o.Memory != 0, "memory", o.Memory)
+	return text
+}
+
+func (sc *scenario) perform(verb string, args []string) {
+	id, hear := sc.ids[args[0]], sc.hear(verb+" "+args[0])
+	host, _ := sc.site.HostNumber(args[0])
+	switch verb {
+	case "cancel":
+		sc.ask(func(t world.Ticket) world.Event { return world.Cancel{Ticket: t, Job: id} }, hear)
+	case "extend":
+		sc.ask(func(t world.Ticket) world.Event { return world.Extend{Ticket: t, Job: id, Limit: secondsIn(args[1])} }, hear)
+	case "why":
+		sc.engine.Advance(sc.clock())
+		detail, _ := sc.engine.Explain(id)
+		sc.say("%s waits: %s", args[0], detail.Why)
+	case "fail":
+		sc.failing[args[0]] = true
+	case "take":
+		sc.request(args[0], sc.offers[args[0]][must(strconv.Atoi(args[1]))-1].Apply(&sc.jobs[args[0]].Spec))
+	case "drain":
+		sc.ask(func(t world.Ticket) world.Event { return world.Service{Ticket: t, Hosts: []int{host}, Drain: true} }, hear)
+	case "maintain":
+		span := unit.Span{Start: unit.Time(secondsIn(args[1])), End: unit.Time(secondsIn(args[2]))}
+		sc.ask(func(t world.Ticket) world.Event { return world.Service{Ticket: t, Hosts: []int{host}, Maintenance: span} }, hear)
+	case "crash":
+		sc.say("the server dies")
+		sc.crash(secondsIn(args[0]))
+	case "lose":
+		sc.lose(host, secondsIn(args[1]))
+	case "jump":
+		sc.hosts.skew += secondsIn(args[0])
+	default:
+		sc.Fatalf("no such event: %s", verb)
+	}
+	sc.witness.faulty = sc.witness.faulty || verb == "crash" || verb == "lose" || verb == "jump"
+}

@@ -1,0 +1,199 @@
+package sim
+
+import (
+	"cmp"
+	"fmt"
+	"slices"
+
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+// witness holds the invariants. It sees only what the hosts do and what is on disk, and shares no logic
+// with the book.
+type witness struct {
+	*rig
+	running  map[plan.GrantID]*execution
+	attempts map[taskID][]job.Outcome // as they really ended
+	finished map[job.ID]unit.Time     // on the server's clock
+	faulty   bool                     // the world has not kept to its part
+}
+
+type taskID struct {
+	job         job.ID
+	step, index int
+}
+
+func newWitness(r *rig) *witness {
+	return &witness{rig: r, running: map[plan.GrantID]*execution{}, attempts: map[taskID][]job.Outcome{}, finished: map[job.ID]unit.Time{}}
+}
+
+func (w *witness) require(holds bool, format string, args ...any) {
+	if !holds {
+		w.Helper()
+		w.Fatalf("at %d: %s", w.clock(), fmt.Sprintf(format, args...))
+	}
+}
+
+func taskOf(x *execution) taskID { return taskID{x.Job, x.Step, x.Tasks[0].Index} }
+
+func (w *witness) succeeded(id job.ID, i int) bool {
+	step := &w.disk.jobs[id].Job.Spec.Steps[i]
+	for n := range step.Tasks() {
+		if !slices.Contains(w.attempts[taskID{id, i, step.Index(n)}], job.Succeeded) {
+			return false
+		}
+	}
+	return true
+}
+
+func (w *witness) began(x *execution) {
+	task, row := taskOf(x), w.disk.jobs[x.Job]
+	w.require(w.disk.grants[x.ID] != nil && !row.Job.State.Final(), "task %v starts with no grant on disk", task)
+	spec := row.Job.Spec
+	step := &spec.Steps[x.Step]
+	w.require(!slices.Contains(w.attempts[task], job.Succeeded), "task %v runs again after it was done", task)
+	w.require(x.Tasks[0].Attempt == len(w.attempts[task])+1, "task %v calls its attempt %d after %v", task, x.Tasks[0].Attempt, w.attempts[task])
+	w.require(w.faulty || w.clock() >= spec.Start, "task %v starts before %d", task, spec.Start)
+	w.require(x.Hosts.Len() == step.Nodes && x.Size.Covers(step.Need), "task %v has hosts %v of %v", task, x.Hosts, x.Size)
+	for _, parent := range step.After {
+		w.require(w.succeeded(x.Job, parent), "task %v starts before step %d is done", task, parent)
+	}
+	for _, parent := range spec.After {
+		w.require(w.disk.jobs[parent].Job.State == job.Done, "task %v starts before job %d is done", task, parent)
+	}
+	abreast := 1
+	for _, other := range w.running {
+		w.require(taskOf(other) != task, "task %v runs twice at once", task)
+		if other.Job == x.Job && other.Step == x.Step {
+			abreast++
+		}
+	}
+	w.require(abreast <= step.AtOnce(), "task %v is one of %d at once", task, abreast)
+	w.running[x.ID] = x
+	for host := range x.Hosts.All() {
+		w.checkHost(host)
+	}
+}
+
+func (w *witness) checkHost(host int) {
+	var used unit.Resources
+	gpus := map[int]bool{}
+	for _, x := range w.running {
+		if rank := slices.Index(slices.Collect(x.Hosts.All()), host); rank >= 0 {
+			if used = used.Plus(x.Size); x.GPUs != nil {
+				for _, gpu := range x.GPUs[rank] {
+					gpus[gpu] = true
+				}
+			}
+		}
+	}
+	w.require(w.site.Pools[w.site.Hosts[host].Pool].Size.Covers(used), "host %d holds %v", host, used)
+	w.require(len(gpus) == int(used.GPUs), "host %d has given a GPU twice", host)
+}
+
+func (w *witness) ended(x *execution, outcome job.Outcome) {
+	delete(w.running, x.ID)
+	w.attempts[taskOf(x)] = append(w.attempts[taskOf(x)], outcome)
+	w.finished[x.Job] = w.clock()
+}
+
+func (w *witness) checkAnswer(a world.Answer) {
+	w.require(!a.Accepted || a.Job == 0 || w.disk.jobs[a.Job] != nil, "job %d is acknowledged, and not on disk", a.Job)
+	w.require(a.Accepted || a.Err != nil || a.Reason != "", "a refusal has no reason")
+}
+
+func (w *witness) checkRecords(records *world.Records) {
+	for _, row := range records.Jobs {
+		old := w.disk.jobs[row.Job.ID]
+		w.require(old == nil || !old.Job.State.Final(), "job %d changes after its end", row.Job.ID)
+		w.require(old == nil || row.NewSpec || old.Job.DoneBy == row.Job.DoneBy, "the promise to job %d has moved", row.Job.ID)
+	}
+}
+
+// checkPlans checks that each promise on disk has slots in time, and that all the slots fit together.
+func (w *witness) checkPlans() {
+	var slots []*plan.Segment
+	for _, row := range inOrder(w.disk.jobs) {
+		j := row.Job
+		slots = append(slots, row.Plan...)
+		if j.State.Final() || !j.Spec.Promised() || j.Risk != "" || j.Stopping {
+			continue
+		}
+		booked := make([]int, len(j.Progress))
+		for _, s := range row.Plan {
+			booked[s.Step] += s.Slots()
+			w.require(s.Span.End <= j.DoneBy, "job %d is booked until %d, and promised for %d", j.ID, s.Span.End, j.DoneBy)
+		}
+		for i := range booked {
+			w.require(booked[i] == j.Unplaced(i), "job %d has %d slots for %d tasks", j.ID, booked[i], j.Unplaced(i))
+		}
+	}
+	for _, s := range slots {
+		w.checkRoom(max(s.Span.Start, w.clock()), slots)
+	}
+}
+
+// checkRoom adds up what is booked and granted at one moment: by host in a shared pool, or else by pool.
+func (w *witness) checkRoom(at unit.Time, slots []*plan.Segment) {
+	used := map[int]unit.Resources{}
+	take := func(host, nodes int, need unit.Resources) {
+		pool := &w.site.Pools[w.site.Hosts[host].Pool]
+		has := pool.Size
+		if pool.Exclusive {
+			host, need, has = pool.Hosts.Low, unit.Resources{CPUs: 1}, unit.Resources{CPUs: unit.CPUs(pool.Hosts.High - pool.Hosts.Low)}
+		}
+		used[host] = used[host].Plus(need.Times(nodes))
+		w.require(has.Covers(used[host]), "at %d, host %d (or its pool) is booked for %v", at, host, used[host])
+	}
+	for _, g := range w.disk.grants {
+		for host := range g.Hosts.All() {
+			if _, lost := w.backUp[host]; at < g.Span.End && !lost {
+				take(host, 1, g.Size)
+			}
+		}
+	}
+	for _, s := range slots {
+		for _, share := range s.Place {
+			if host, _ := w.site.HostNumber(share.Group); s.Span.Overlaps(at.For(1)) {
+				take(host, share.Nodes*s.Width, w.disk.jobs[s.Job].Job.Spec.Steps[s.Step].Need)
+			}
+		}
+	}
+}
+
+// checkSettled checks the end of a run: all is over, and the disk tells what really happened.
+func (w *witness) checkSettled() {
+	w.require(len(w.askers) == 0, "%d requests were never answered", len(w.askers))
+	recorded := map[taskID][]job.Outcome{}
+	for _, a := range w.disk.attempts {
+		task := taskID{a.Job, a.Step, a.Task.Index}
+		recorded[task] = append(recorded[task], a.Result.Outcome)
+	}
+	troubled := map[job.ID]bool{}
+	for task, outcomes := range w.attempts {
+		w.require(slices.Equal(recorded[task], outcomes), "task %v ended as %v, and the disk says %v", task, outcomes, recorded[task])
+		troubled[task.job] = troubled[task.job] || outcomes[0] != job.Succeeded
+	}
+	for _, row := range inOrder(w.disk.jobs) {
+		j, done := row.Job, true
+		if !j.State.Final() {
+			detail, _ := w.engine.Explain(j.ID)
+			w.require(false, "job %d is still %s: %s", j.ID, j.State, cmp.Or(detail.Why, "no reason"))
+		}
+		for i := range j.Progress {
+			done = done && w.succeeded(j.ID, i)
+		}
+		for _, parent := range j.Spec.After {
+			troubled[j.ID] = troubled[j.ID] || troubled[parent]
+		}
+		w.require(done == (j.State == job.Done), "job %d is %s, though that all its tasks succeeded is %t", j.ID, j.State, done)
+		if late := j.Spec.Promised() && w.finished[j.ID] > j.DoneBy; late && j.State == job.Done {
+			w.require(w.faulty || troubled[j.ID], "the promise to job %d was broken, with nothing gone wrong", j.ID)
+			w.require(j.Risk != "" || j.Finished <= j.DoneBy, "job %d was late, and no cause is given", j.ID)
+		}
+	}
+	w.require(w.engine.Idle() && len(w.disk.grants)+len(w.hosts.executions) == 0, "something is left over")
+}
