@@ -132,6 +132,14 @@ func (r *rig) run(text string) int64 {
 	return id
 }
 
+// fillSite starts a job that holds every CPU for two hours.
+func (r *rig) fillSite() int64 {
+	r.t.Helper()
+	request := r.script("sleep 7200")
+	request.Nodes, request.CPUs, request.Time, request.Now = 2, "2", "2h", true
+	return r.submit(request)
+}
+
 func (r *rig) touch(name string) { check(r.t, os.WriteFile(filepath.Join(r.dir, name), nil, 0o600)) }
 
 // read returns the text of a file that a task writes, which is empty until then.

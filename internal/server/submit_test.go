@@ -36,10 +36,7 @@ func TestAnOfferThatIsTakenIsAccepted(t *testing.T) {
 		t.Run(name, func(t *testing.T) {
 			t.Parallel()
 			r := newRig(t)
-			everything := r.script("await never")
-			everything.Nodes, everything.CPUs, everything.Time, everything.Now = 2, "2", "2h", true
-			r.submit(everything)
-
+			r.fillSite()
 			request := r.script("true")
 			request.Time = "1m"
 			check(t, json.Unmarshal([]byte(fields), &request))

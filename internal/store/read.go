@@ -44,7 +44,7 @@ func (s *Store) States(ctx context.Context, ids ...job.ID) (map[job.ID]job.State
 // Receipt returns the digest of the request that was accepted under key, and decodes what it was told
 // into answer. The digest is nil if no job has the key.
 func (s *Store) Receipt(ctx context.Context, key string, answer any) (request []byte, err error) {
-	if key > *s.greatestKey.Load() {
+	if !s.keys.mayHave(key) {
 		return nil, nil
 	}
 	err = s.reader.transact(ctx, func(t *transaction) {

@@ -9,7 +9,6 @@ import (
 	"io/fs"
 	"net/url"
 	"os"
-	"sync/atomic"
 
 	"github.com/pressly/goose/v3"
 	_ "modernc.org/sqlite" // the driver
@@ -32,9 +31,7 @@ type Store struct {
 	writer *pool
 	reader *pool
 	shared sharedEnvironments
-
-	// No stored key is greater. Keys mostly grow with time, so most submits need no look-up.
-	greatestKey atomic.Pointer[string]
+	keys   *keyFilter
 }
 
 // Open opens or creates the database at path, and brings it up to date. Host numbers are those of s.
@@ -67,7 +64,7 @@ func (s *Store) open(ctx context.Context, path string) error {
 	if err != nil {
 		return errors.Join(err, s.Close())
 	}
-	s.greatestKey.Store(&greatest)
+	s.keys = newKeyFilter(greatest)
 	return nil
 }
 

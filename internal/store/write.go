@@ -119,9 +119,7 @@ func (s *Store) Commit(ctx context.Context, b *Batch) error {
 			if receipt, ok := b.receipts[n.job]; ok {
 				request, answer = receipt.Request, toJSON(receipt.Answer)
 			}
-			if n.key > *s.greatestKey.Load() {
-				s.greatestKey.Store(&n.key)
-			}
+			s.keys.add(n.key)
 			environment := environments.write(t, n.spec.Env)
 			t.exec(putSpec, int64(n.job), toJSON(storeSpec(n.spec)), environment, orNull(n.key), request, answer)
 		}
