@@ -22,7 +22,7 @@ var (
 // Dial connects to the folder's server.
 func (d Dir) Dial(ctx context.Context) (net.Conn, error) {
 	for {
-		conn, err := viaShortPath(d.Socket(), func(path string) (net.Conn, error) {
+		conn, err := ViaShortPath(d.Socket(), func(path string) (net.Conn, error) {
 			return new(net.Dialer).DialContext(ctx, "unix", path)
 		})
 		switch {
@@ -42,7 +42,7 @@ func (d Dir) Listen() (net.Listener, error) {
 	if err := os.Remove(d.Socket()); err != nil && !errors.Is(err, fs.ErrNotExist) {
 		return nil, err
 	}
-	listener, err := viaShortPath(d.Socket(), func(path string) (*net.UnixListener, error) {
+	listener, err := ViaShortPath(d.Socket(), func(path string) (*net.UnixListener, error) {
 		return net.ListenUnix("unix", &net.UnixAddr{Name: path, Net: "unix"})
 	})
 	if err != nil {
@@ -59,19 +59,19 @@ func (d Dir) Listen() (net.Listener, error) {
 // longestSocketPath is what sun_path holds on macOS. Linux takes four bytes more.
 const longestSocketPath = 103
 
-// viaShortPath calls use with a path to socket that fits in a socket address, by way of a link if need be.
-func viaShortPath[T any](socket string, use func(path string) (T, error)) (none T, _ error) {
+// ViaShortPath calls use with a path to socket that fits in a socket address, by way of a link if need be.
+func ViaShortPath[T any](socket string, use func(path string) (T, error)) (none T, _ error) {
 	if len(socket) <= longestSocketPath {
 		return use(socket)
 	}
 	private, err := os.MkdirTemp("/tmp", "charter") // $TMPDIR may itself be too long
-	if err != nil {
-		return none, err
+	link := filepath.Join(private, "dir")
+	if err == nil {
+		defer os.RemoveAll(private)
+		err = os.Symlink(filepath.Dir(socket), link)
 	}
-	defer os.RemoveAll(private)
-	link := filepath.Join(private, "home")
-	if err := os.Symlink(filepath.Dir(socket), link); err != nil {
-		return none, err
+	if err != nil {
+		return none, fmt.Errorf("cannot make a short name for the socket %s: %v", socket, err) //nolint:errorlint // must not read as the socket's absence
 	}
 	return use(filepath.Join(link, filepath.Base(socket)))
 }
