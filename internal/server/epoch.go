@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"runtime"
 	"slices"
 	"time"
 
@@ -58,6 +59,9 @@ func (e *epoch) run(ctx context.Context) {
 	alarm := time.NewTimer(0)
 	defer alarm.Stop()
 	for {
+		// A goroutine that is woken runs next, so one client, the loop and the commit would hand the CPU round
+		// among themselves, at a sync a request. Handlers that are ready go first, and share a commit.
+		runtime.Gosched()
 		// Requests come before the first commit too, so that a cancel gets its Stop out while every commit fails.
 		e.step()
 		if e.commitDue() {

@@ -74,7 +74,7 @@ func fromHuma(status int, message string, causes ...error) huma.StatusError {
 		result.Code = api.Internal
 	case status == http.StatusRequestEntityTooLarge:
 		result.Field = wholeBody
-		result.Message = fmt.Sprintf("it is larger than %d MiB; put long input in a file that the task reads", api.LargestBody>>20)
+		result.Message = fmt.Sprintf("the request is larger than %d MiB; put long input in a file that the task reads", api.LargestBody>>20)
 	case len(causes) == 0: // huma gives a cause for each fault in a parameter
 		result.Field = wholeBody
 	}
