@@ -48,10 +48,12 @@ func whyTooLarge(s *site.Site, step *job.Step) string {
 			}
 		}
 	}
-	const tooMuch = "%s %v is more than any host has (the most is %v)"
+	const tooMuch = "it asks for %s %v, and no host has more than %v"
 	switch need := step.Need; {
 	case !allowed:
-		return fmt.Sprintf("gpus %s:%d: no host that it may use has that type", step.GPUType, need.GPUs)
+		return fmt.Sprintf("it asks for gpus %s:%d, and no host that it may use has that type", step.GPUType, need.GPUs)
+	case need.GPUs > 0 && largest.GPUs == 0:
+		return fmt.Sprintf("it asks for gpus %d, and no host has any", need.GPUs)
 	case need.CPUs > largest.CPUs:
 		return fmt.Sprintf(tooMuch, "cpus", need.CPUs, largest.CPUs)
 	case need.Memory > largest.Memory:
@@ -61,7 +63,7 @@ func whyTooLarge(s *site.Site, step *job.Step) string {
 	case hosts == 0:
 		return fmt.Sprintf("no one host has %v", need)
 	}
-	return fmt.Sprintf("nodes %d is more hosts of that size than any pool has (the most is %d)", step.Nodes, hosts)
+	return fmt.Sprintf("it asks for nodes %d, and no pool has more than %d of that size", step.Nodes, hosts)
 }
 
 // cutTo returns the offer that makes a job small enough for a pool.

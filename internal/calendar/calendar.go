@@ -14,7 +14,11 @@
 // or all taken. Copies share nodes until one of them writes.
 package calendar
 
-import "charter/internal/unit"
+import (
+	"math"
+
+	"charter/internal/unit"
+)
 
 // Calendar is capacity, less what has been taken. Free capacity may go below zero: whether to allow
 // that is the caller's decision. Copy one only with Fork or Snapshot.
@@ -81,13 +85,54 @@ func (c *Calendar) Fits(need unit.Resources, span unit.Span) bool {
 
 // Earliest returns the first time in [from, latest] after which need is free for length, or Never.
 func (c *Calendar) Earliest(need unit.Resources, length unit.Duration, from, latest unit.Time) unit.Time {
-	s := search{spare: c.capacity.Minus(need), length: length, from: from, latest: latest, start: unit.Never}
+	start, _ := c.search(need, length, from, latest, math.MaxInt)
+	return start
+}
+
+// How many nodes Soon looks at: from the start, and in each later probe.
+const (
+	firstLook = 96
+	probeLook = 8
+)
+
+// Soon is Earliest, but where hundreds of bookings in a row leave only holes that are too short, it may
+// miss one among them that is not. Instead of trying each, it bisects for where the crowd ends.
+// It returns Never only if Earliest does.
+func (c *Calendar) Soon(need unit.Resources, length unit.Duration, from, latest unit.Time) unit.Time {
+	best, low := c.search(need, length, from, latest, firstLook)
+	if low == unit.Never {
+		return best
+	}
+	for bottom, high := low, min(latest, c.root.last()); ; {
+		middle := max(low, (low+high)/2)
+		start, reached := c.search(need, length, middle, latest, probeLook)
+		switch {
+		case start != unit.Never:
+			best, high = min(best, start), middle
+		case reached == unit.Never:
+			high = middle
+		default:
+			low = max(middle+1, reached)
+		}
+		if high.Sub(low) > length/8 {
+			continue
+		}
+		if best == unit.Never {
+			return c.Earliest(need, length, bottom, latest)
+		}
+		return best
+	}
+}
+
+// search is Earliest within so many nodes. If they run out it also returns how far it came, or else Never.
+func (c *Calendar) search(need unit.Resources, length unit.Duration, from, latest unit.Time, nodes int) (start, reached unit.Time) {
+	s := search{spare: c.capacity.Minus(need), length: length, from: from, latest: latest, nodes: nodes, start: unit.Never, reached: unit.Never}
 	s.enter(from, enough(s.spare))
 	if c.root != nil {
 		s.walk(c.root, unit.Never)
 	}
 	if s.start > latest {
-		return unit.Never
+		return unit.Never, s.reached
 	}
-	return s.start
+	return s.start, s.reached
 }

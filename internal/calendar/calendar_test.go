@@ -130,3 +130,28 @@ func TestBackToBackBookingsFit(t *testing.T) {
 		t.Errorf("11 ticks fit from %d, want 30", got)
 	}
 }
+
+func TestSoonFindsRoomWheneverThereIsAnyAndNearTheEndOfACrowd(t *testing.T) {
+	random := rand.New(rand.NewPCG(1, 0))
+	c := New(unit.Resources{CPUs: 100})
+	var missed int
+	for range 6000 {
+		need, length := unit.Resources{CPUs: unit.CPUs(1 + random.IntN(60))}, unit.Duration(1+random.IntN(1000))
+		earliest := c.Earliest(need, length, 0, unit.Never)
+		if got := c.Soon(need, length, 0, earliest); got != earliest {
+			t.Fatalf("the only room in time is at %d, and Soon gives %d", earliest, got)
+		}
+		start := c.Soon(need, length, 0, unit.Never)
+		if start < earliest || !c.Fits(need, start.For(length)) {
+			t.Fatalf("there is no room at %d", start)
+		}
+		if start > earliest {
+			missed++
+		}
+		c.Take(start.For(length), need)
+	}
+	// 6000 bookings of 30.5 CPUs for 500.5 ticks fill 100 CPUs for 916,000 ticks.
+	if end := c.Earliest(unit.Resources{CPUs: 100}, 1e6, 0, unit.Never); missed == 0 || end > 1_050_000 {
+		t.Errorf("%d holes were missed, and the bookings end at %d", missed, end)
+	}
+}

@@ -9,6 +9,9 @@ type search struct {
 
 	spare unit.Resources // free capacity less the need, where the pass stands
 	start unit.Time      // since when spare has been enough, or Never if it is not
+
+	nodes   int       // that it may still enter
+	reached unit.Time // where it gave up, or Never
 }
 
 func enough(spare unit.Resources) bool {
@@ -52,6 +55,9 @@ func (s *search) walk(n *node, end unit.Time) bool {
 		if next <= s.from || enough(s.spare.Plus(b.low)) || !enough(s.spare.Plus(b.high)) {
 			s.spare = s.spare.Plus(b.sum)
 			s.enter(b.first, enough(s.spare))
+		} else if s.nodes--; s.nodes < 0 && s.start == unit.Never {
+			s.reached = max(s.from, b.first)
+			return true
 		} else if s.walk(b.child, next) {
 			return true
 		}

@@ -126,3 +126,11 @@ func (n *node) endOf(i int, end unit.Time) unit.Time {
 	}
 	return end
 }
+
+// last returns the time of the last step under n, which has some.
+func (n *node) last() unit.Time {
+	for len(n.branches) > 0 {
+		n = n.branches[len(n.branches)-1].child
+	}
+	return n.steps[len(n.steps)-1].at
+}

@@ -93,7 +93,8 @@ func (e *Engine) whyQueued(r *record, i int) string {
 	case slot == nil:
 		return why + "; a job with no time limit holds the room that it needs, or will"
 	case slot.Span.Start > e.now && step.Limit == 0:
-		return why + "; with no time limit it needs room that is not booked at any later time, which as things stand comes " + e.in(slot.Span.Start)
+		return fmt.Sprintf("%s; with no time limit it must wait until nothing more is booked, %s as things stand; "+
+			"with a limit (charter extend %d --time 1h) it may start sooner", why, e.in(slot.Span.Start), r.ID)
 	case slot.Span.Start > e.now:
 		return why + "; as things stand there is room for it " + e.in(slot.Span.Start)
 	case e.offered.room != nil:

@@ -149,7 +149,7 @@ func (e *Engine) cancel(ev world.Cancel) {
 		e.answer(world.Answer{Ticket: ev.Ticket, Err: noSuchJob(ev.Job)})
 		return
 	}
-	e.stop(r, "cancelled by its owner")
+	e.stop(r, "at its owner's request")
 	e.answer(world.Answer{Ticket: ev.Ticket, Accepted: true, Job: r.ID})
 }
 

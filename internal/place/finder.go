@@ -1,6 +1,7 @@
 package place
 
 import (
+	"charter/internal/calendar"
 	"charter/internal/heap"
 	"charter/internal/job"
 	"charter/internal/plan"
@@ -10,7 +11,7 @@ import (
 
 // Earliest returns the first slot within a window for one task of the step, or nil.
 func Earliest(d *plan.Draft, step *job.Step, window unit.Span) *plan.Segment {
-	return newFinders(d, step, allGroups).earliest(window)
+	return newFinders(d, step, thorough).earliest(window)
 }
 
 // finders look for one step's slots in each pool that suits it.
@@ -25,16 +26,18 @@ type finder struct {
 	hosts  int          // in all its groups
 	unseen ranges.Range // groups not yet looked at
 	later  heap.Heap[int]
+	search func(*calendar.Calendar, unit.Resources, unit.Duration, unit.Time, unit.Time) unit.Time
 }
 
-// allGroups is the choice of groups that leaves none out.
-func allGroups(groups ranges.Range) ranges.Range { return groups }
+// thorough leaves a finder to look in every group, and at every hole.
+func thorough(*finder) {}
 
-func newFinders(d *plan.Draft, step *job.Step, choose func(ranges.Range) ranges.Range) finders {
+func newFinders(d *plan.Draft, step *job.Step, narrow func(*finder)) finders {
 	var all finders
 	for p, groups := range d.Pools {
 		if pool := &d.Site.Pools[p]; plan.Suits(pool, step) {
-			f := finder{d: d, step: step, length: plan.SlotLength(d.Site, step), unseen: choose(groups)}
+			f := finder{d: d, step: step, length: plan.SlotLength(d.Site, step), unseen: groups, search: (*calendar.Calendar).Earliest}
+			narrow(&f)
 			f.hosts = f.unseen.High - f.unseen.Low
 			for g := f.unseen.Low; pool.Exclusive && g < f.unseen.High; g++ {
 				f.hosts += d.Groups[g].Count - 1
@@ -114,7 +117,7 @@ func (f *finder) next(at unit.Time) (int, bool) {
 }
 
 func (f *finder) freeFrom(g, nodes int, from, latest unit.Time) unit.Time {
-	return f.d.Calendar(g).Earliest(f.d.Groups[g].Takes(f.step.Need, nodes), f.length, from, latest)
+	return f.search(f.d.Calendar(g), f.d.Groups[g].Takes(f.step.Need, nodes), f.length, from, latest)
 }
 
 // nextChance returns a time before which the nodes that are lacking cannot be found: either a group in

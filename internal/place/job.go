@@ -36,22 +36,26 @@ func Job(d *plan.Draft, r *plan.Request) bool {
 	return true
 }
 
-// sample is how many hosts of a large shared pool are tried first.
-const sample = 32
+// In a shared pool of more than largePool hosts, a few are tried first for each node.
+const (
+	largePool = 64
+	choices   = 4
+)
 
-// Single returns a slot for a lone task, or nil. Finding the very earliest slot in a shared pool takes a look at every
-// host, and gains little, since the task starts early anyway if any host has room. So on the
-// engine's loop a few hosts are tried, and all of them only if those are too late.
+// Single returns a slot for a lone task, or nil. Finding the very earliest one on a large or crowded site
+// takes a look at every host or hole, and gains little, since the task starts early anyway if there is room.
+// So on the engine's loop a few are tried, and all of them only if those are too late.
 func Single(d *plan.Draft, id job.ID, i int, step *job.Step, window unit.Span) *plan.Segment {
-	size, sampled := sample*step.Nodes, false
-	slot := newFinders(d, step, func(groups ranges.Range) ranges.Range {
-		count := groups.High - groups.Low
-		if count <= size || d.Affords(plan.InlineEffort+1) {
-			return groups
+	size, sampled := choices*step.Nodes, false
+	slot := newFinders(d, step, func(f *finder) {
+		if d.Affords(plan.InlineEffort + 1) {
+			return
 		}
-		sampled = true
-		low := groups.Low + min((int(id)+i)*size%count, count-size)
-		return ranges.Range{Low: low, High: low + size}
+		f.search = (*calendar.Calendar).Soon
+		if count := f.unseen.High - f.unseen.Low; count > max(size, largePool) {
+			low := f.unseen.Low + min((int(id)+i)*size%count, count-size)
+			f.unseen, sampled = ranges.Range{Low: low, High: low + size}, true
+		}
 	}).earliest(window)
 	if slot == nil && sampled {
 		slot = Earliest(d, step, window)
@@ -71,7 +75,7 @@ func array(d *plan.Draft, r *plan.Request, i int, window unit.Span) bool {
 	for _, kept := range r.Steps[i].Kept {
 		throttle.Take(kept.Span, plan.Lanes(kept.Width))
 	}
-	finders := newFinders(d, step, allGroups)
+	finders := newFinders(d, step, thorough)
 	first := len(d.Change.Add)
 	for left > 0 {
 		block := finders.earliest(window)

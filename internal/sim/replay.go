@@ -107,7 +107,9 @@ func (r *replay) carryOut() {
 		}
 		for _, row := range out.Records.Jobs {
 			result := &r.Jobs[r.index[row.Job.ID-1]]
-			result.State, result.Reason = row.Job.State, row.Job.Reason
+			if result.State, result.Reason = row.Job.State, row.Job.Reason; result.State == job.Cancelled {
+				result.Reason = "a job that it waits for was not done" // the engine's words name it by an id of its own
+			}
 		}
 		for _, effect := range out.Effects {
 			r.hosts.do(effect)

@@ -88,8 +88,8 @@ func TestSettings(t *testing.T) {
 		{served, "", "2s 5s 1s 0s 0s 2d {0s 50} map[]"},
 		{simulated, "", "0s 0s 0s 0s 0s 2d {0s 50} map[]"},
 		{simulated, "margin: 2.5%", "0s 0s 0s 0s 0s 2d {0s 25} map[]"},
-		{served, "{start: 0s, grace: 1m, stop: 3s, save: 4s, restore: 5s, patience: '1:30:00', margin: 0s, policy: {queue: easy}}",
-			"0s 1m 3s 4s 5s 1h30m {0s 0} map[queue:easy]"},
+		{served, "{start: 1s, grace: 1m, stop: 3s, save: 4s, restore: 5s, patience: '1:30:00', margin: 0s, policy: {queue: easy}}",
+			"1s 1m 3s 4s 5s 1h30m {0s 0} map[queue:easy]"},
 	} {
 		s := parse(t, c.text, c.opts)
 		if got := fmt.Sprint(s.Start, s.Grace, s.Stop, s.Save, s.Restore, s.Patience, s.Margin, s.Policy); got != c.want {

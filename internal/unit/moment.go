@@ -125,7 +125,7 @@ func explainMoment(form string, isDayAlone bool) error {
 		return fmt.Errorf("needs a time of day, as in %q", strings.ToLower(form)+" 09:00")
 	}
 	if strings.Contains(form, "/") {
-		return errors.New(`could have the day or the month first; write the date as in "2027-03-04 09:00"`)
+		return errors.New(`has slashes, which may put the day or the month first; write the date as in "2027-03-04 09:00"`)
 	}
 	if d, ok := readWithUnits(strings.ToLower(form)); ok && d <= MaxDuration {
 		return fmt.Errorf("is a duration; write +%v for that long from now", d)
