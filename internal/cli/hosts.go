@@ -166,6 +166,9 @@ func addDrainFlags(cmd *cobra.Command, request *api.DrainRequest) {
 
 // presentService prints the answer to a request about hosts. now says how they stand after a yes.
 func presentService(cmd *cobra.Command, answer *api.Answer, hosts []string, now string) error {
+	if !answer.Accepted && !wantsJSON(cmd) {
+		answer.Reason += "; --force goes ahead anyway"
+	}
 	return presentAnswer(cmd, answer, &api.JobRequest{}, func(w io.Writer) {
 		fmt.Fprintln(w, printable(strings.Join(hosts, ", ")+": "+now))
 	})

@@ -11,7 +11,6 @@ import (
 
 	"charter/internal/home"
 	"charter/internal/runner"
-	"charter/internal/unit"
 )
 
 // siteTemplate takes a machine's CPUs, memory and GPUs. What is commented out has its default value.
@@ -39,7 +38,7 @@ func newInitCommand() *cobra.Command {
 		Short: "Write a site file that describes this machine",
 		Long: `Write a site file that describes this machine, for you to edit. Without FILE it is
 site.yaml in the state folder, where the server looks for it.`,
-		Args:              cobra.MaximumNArgs(1),
+		Args:              atMostOne("file"),
 		ValidArgsFunction: completeOnce(completeYAMLFiles),
 		RunE: func(cmd *cobra.Command, args []string) error {
 			path, err := initTarget(args)
@@ -47,7 +46,6 @@ site.yaml in the state folder, where the server looks for it.`,
 				return err
 			}
 			machine := runner.Probe()
-			machine.Size.Memory -= machine.Size.Memory % unit.MiB // so that it reads as a size, not as a count of bytes
 			if err := writeSiteFile(path, machine, force); err != nil {
 				return err
 			}
@@ -81,7 +79,7 @@ func writeSiteFile(path string, machine runner.Machine, replace bool) error {
 	if errors.Is(err, fs.ErrExist) {
 		return usagef("%s exists; edit it, or replace it with --force", path)
 	} else if err != nil {
-		return err
+		return usagef("cannot write the site file: %w", err)
 	}
 	gpus := fmt.Sprint(machine.Size.GPUs)
 	if machine.GPUType != "" {

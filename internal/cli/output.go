@@ -87,11 +87,12 @@ func (t *table) write(w io.Writer) {
 }
 
 // printable escapes whatever in s would command a terminal, break a line or reorder the text around it.
+// Joiners stay, since Persian and emoji are spelled with them.
 func printable(s string) string {
 	var clean strings.Builder
 	for len(s) > 0 {
 		r, size := utf8.DecodeRuneInString(s)
-		if char := s[:size]; unicode.IsGraphic(r) && utf8.ValidString(char) {
+		if char := s[:size]; (unicode.IsGraphic(r) || unicode.Is(unicode.Join_Control, r)) && utf8.ValidString(char) {
 			clean.WriteString(char)
 		} else {
 			clean.WriteString(strings.Trim(strconv.Quote(char), `"`))

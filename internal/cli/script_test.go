@@ -22,6 +22,7 @@ import (
 	"charter/e2e/rig"
 	"charter/internal/cli"
 	"charter/internal/home"
+	"charter/internal/runner"
 )
 
 // defaultSite serves each script that has no state/site.yaml of its own.
@@ -43,8 +44,9 @@ func TestMain(m *testing.M) {
 // goes on with "await NAME.began" and "release NAME".
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
-		Dir:   "testdata/script",
-		Setup: setUp,
+		Dir:       "testdata/script",
+		Setup:     setUp,
+		Condition: condition,
 		Cmds: map[string]func(*testscript.TestScript, bool, []string){
 			"await":       command(await),
 			"eventually":  command(eventually),
@@ -57,6 +59,13 @@ func TestScripts(t *testing.T) {
 	})
 }
 
+func condition(name string) (bool, error) {
+	if name != "memory-limits" {
+		return false, fmt.Errorf("unknown condition %q", name)
+	}
+	return runner.Abilities().MemoryLimit.Works, nil
+}
+
 func setUp(env *testscript.Env) error {
 	r := rig.Rig{Binary: "charter", Home: home.Dir(filepath.Join(env.WorkDir, "state"))}
 	bin, err := filepath.Abs("testdata/bin")
@@ -66,9 +75,11 @@ func setUp(env *testscript.Env) error {
 	env.Setenv("PATH", env.Getenv("PATH")+":"+bin)
 	env.Setenv(home.Variable, string(r.Home))
 	env.Setenv("TZ", "UTC")
-	env.Setenv("GORACE", "atexit_sleep_ms=0")
+	// Nobody sees the exit code of a server or a runner, so their races must be found in files.
+	raceLog := filepath.Join(env.WorkDir, "race")
+	env.Setenv("GORACE", "atexit_sleep_ms=0 log_path="+raceLog)
 	env.Defer(func() {
-		if err := r.Shutdown(); err != nil {
+		if err := errors.Join(r.Shutdown(), reportedRaces(raceLog)); err != nil {
 			env.T().Fatal(err)
 		}
 	})
@@ -76,6 +87,15 @@ func setUp(env *testscript.Env) error {
 		return err
 	}
 	return errors.Join(r.Home.Create(), os.WriteFile(r.Home.Site(), []byte(defaultSite), 0o600))
+}
+
+func reportedRaces(log string) error {
+	files, err := filepath.Glob(log + ".*")
+	for _, file := range files {
+		report, readErr := os.ReadFile(file)
+		err = errors.Join(err, readErr, errors.New(string(report)))
+	}
+	return err
 }
 
 // exits CODE COMMAND... succeeds if the command exits with that code. It is a program, so that it can run

@@ -89,7 +89,7 @@ func (c *command) find() (string, error) {
 	failure := errNotOnPath
 	for dir := range strings.SplitSeq(c.search, ":") {
 		candidate := filepath.Join(dir, name)
-		if info, err := os.Stat(c.resolve(candidate)); err != nil || info.IsDir() {
+		if !isFile(c.resolve(candidate)) {
 			continue
 		}
 		if failure = unix.Access(c.resolve(candidate), unix.X_OK); failure == nil {
@@ -120,14 +120,32 @@ func (c *command) explain(err error) (code int, detail string) {
 	}
 	switch name := c.args[0]; {
 	case errors.Is(err, errNotOnPath):
-		return exitNotFound, fmt.Sprintf("command %q not found on the task's PATH", name)
+		return exitNotFound, fmt.Sprintf("command %q not found on the task's PATH%s", name, c.guessIntent(name))
 	case errors.Is(err, syscall.ENOENT) && missing(c.resolve(c.program)):
 		return exitNotFound, fmt.Sprintf("command %q not found: there is no file %q", name, c.resolve(c.program))
 	case errors.Is(err, syscall.ENOENT):
 		return exitCannotRun, fmt.Sprintf("cannot run %q: its interpreter is missing; check its #! line", name)
 	case errors.Is(err, syscall.ENOEXEC):
 		return exitCannotRun, fmt.Sprintf("cannot run %q: it is no program for this machine; a script needs a #! line", name)
+	case errors.Is(err, syscall.EACCES) && isFile(c.resolve(name)):
+		return exitCannotRun, fmt.Sprintf("cannot run %q: %v; it may need chmod +x", name, err)
 	default:
 		return exitCannotRun, fmt.Sprintf("cannot run %q: %v", name, err)
 	}
+}
+
+// guessIntent returns advice on the two usual ways to name a command that is not on PATH, if one applies.
+func (c *command) guessIntent(name string) string {
+	switch {
+	case isFile(c.resolve(name)):
+		return "; for the file of that name, write ./" + name
+	case strings.ContainsAny(name, " |;"):
+		return "; no shell reads a command, so write sh -c before it"
+	}
+	return ""
+}
+
+func isFile(path string) bool {
+	info, err := os.Stat(path)
+	return err == nil && !info.IsDir()
 }

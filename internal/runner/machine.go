@@ -26,6 +26,7 @@ func Probe() Machine {
 		Memory: proc.PhysicalMemory(),
 		GPUs:   int64(len(m.GPUs)),
 	})
+	m.Size.Memory -= m.Size.Memory % unit.MiB // people read this size, in offers and site files
 	return m
 }
 
