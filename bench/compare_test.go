@@ -8,16 +8,23 @@ import (
 
 const twoSlots = "pools:\n  lab: {cpus: 2, memory: 1G, gpus: 0}\n"
 
-// compare times work and its baseline in turns, and reports the median of each and of their ratios.
+// compare is compareMeasures for the time that work and its baseline take on the clock.
 func compare(b *testing.B, work, baseline func() error) {
-	timed := func(run func() error) float64 {
-		start := time.Now()
-		must(b, run())
-		return time.Since(start).Seconds() * 1000
+	timed := func(run func() error) func() float64 {
+		return func() float64 {
+			start := time.Now()
+			must(b, run())
+			return time.Since(start).Seconds() * 1000
+		}
 	}
+	compareMeasures(b, timed(work), timed(baseline))
+}
+
+// compareMeasures takes two measures, in milliseconds, in turns. It reports the median of each, and of their ratios.
+func compareMeasures(b *testing.B, work, baseline func() float64) {
 	var ours, theirs, ratios []float64
 	for b.Loop() {
-		their, our := timed(baseline), timed(work)
+		their, our := baseline(), work()
 		ours, theirs, ratios = append(ours, our), append(theirs, their), append(ratios, our/their)
 	}
 	b.ReportMetric(0, "ns/op") // it would be the sum of both
