@@ -1,7 +1,6 @@
 components:
   schemas:
     Answer:
-      additionalProperties: false
       properties:
         accepted:
           type: boolean
@@ -24,16 +23,12 @@ components:
         offers:
           items:
             $ref: "#/components/schemas/Offer"
-          type:
-            - array
-            - "null"
+          type: array
         plan:
           description: What is booked, in order of start.
           items:
             $ref: "#/components/schemas/Segment"
-          type:
-            - array
-            - "null"
+          type: array
         reason:
           description: Why the request is refused.
           type: string
@@ -41,7 +36,6 @@ components:
         - accepted
       type: object
     Attempt:
-      additionalProperties: false
       properties:
         attempt:
           description: From 1.
@@ -66,9 +60,7 @@ components:
           description: By rank.
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         outcome:
           description: done, failed, out-of-time, out-of-memory, cancelled or lost.
           type: string
@@ -89,14 +81,11 @@ components:
         - peak_memory_bytes
       type: object
     AttemptPage:
-      additionalProperties: false
       properties:
         attempts:
           items:
             $ref: "#/components/schemas/Attempt"
-          type:
-            - array
-            - "null"
+          type: array
         next_attempts:
           description: The cursor for more attempts; absent on the last page.
           type: string
@@ -104,7 +93,6 @@ components:
         - attempts
       type: object
     Booking:
-      additionalProperties: false
       properties:
         end:
           description: Absent if the tasks have no time limit.
@@ -114,9 +102,7 @@ components:
           description: Absent until they are picked.
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         job:
           format: int64
           type: integer
@@ -155,14 +141,11 @@ components:
         - start
       type: object
     Calendar:
-      additionalProperties: false
       properties:
         bookings:
           items:
             $ref: "#/components/schemas/Booking"
-          type:
-            - array
-            - "null"
+          type: array
         truncated:
           description: There are more bookings than the limit.
           type: boolean
@@ -178,16 +161,13 @@ components:
         hosts:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         reason:
           type: string
       required:
         - hosts
       type: object
     Error:
-      additionalProperties: false
       properties:
         code:
           description: invalid, not_found, conflict, leaving, unavailable or internal.
@@ -220,7 +200,6 @@ components:
           type: string
       type: object
     Host:
-      additionalProperties: false
       properties:
         exclusive:
           description: Tasks take the whole host.
@@ -228,9 +207,7 @@ components:
         maintenance:
           items:
             $ref: "#/components/schemas/Window"
-          type:
-            - array
-            - "null"
+          type: array
         name:
           type: string
         pool:
@@ -262,27 +239,21 @@ components:
         - tasks
       type: object
     HostList:
-      additionalProperties: false
       properties:
         hosts:
           items:
             $ref: "#/components/schemas/Host"
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - hosts
       type: object
     Job:
-      additionalProperties: false
       properties:
         after:
           items:
             format: int64
             type: integer
-          type:
-            - array
-            - "null"
+          type: array
         array:
           type: string
         budget:
@@ -293,9 +264,7 @@ components:
           description: "For display: a byte that is not UTF-8 is shown as \\xNN."
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         cost:
           description: So far, in dollars. Owned hosts cost 0.
           format: double
@@ -385,23 +354,18 @@ components:
         - interrupt
       type: object
     JobDetail:
-      additionalProperties: false
       properties:
         after:
           items:
             format: int64
             type: integer
-          type:
-            - array
-            - "null"
+          type: array
         array:
           type: string
         attempts:
           items:
             $ref: "#/components/schemas/Attempt"
-          type:
-            - array
-            - "null"
+          type: array
         budget:
           description: In dollars.
           format: double
@@ -410,9 +374,7 @@ components:
           description: "For display: a byte that is not UTF-8 is shown as \\xNN."
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         cost:
           description: So far, in dollars. Owned hosts cost 0.
           format: double
@@ -468,9 +430,7 @@ components:
           description: What is booked for its waiting tasks.
           items:
             $ref: "#/components/schemas/Segment"
-          type:
-            - array
-            - "null"
+          type: array
         pool:
           type: string
         reason:
@@ -485,9 +445,7 @@ components:
         running:
           items:
             $ref: "#/components/schemas/RunningTask"
-          type:
-            - array
-            - "null"
+          type: array
         start:
           description: Nothing runs before then.
           format: date-time
@@ -530,14 +488,11 @@ components:
         - attempts
       type: object
     JobPage:
-      additionalProperties: false
       properties:
         jobs:
           items:
             $ref: "#/components/schemas/Job"
-          type:
-            - array
-            - "null"
+          type: array
         next:
           description: The cursor for more jobs; absent on the last page.
           type: string
@@ -552,9 +507,7 @@ components:
           items:
             format: int64
             type: integer
-          type:
-            - array
-            - "null"
+          type: array
         array:
           description: The tasks' indexes, and after % the most at once.
           examples:
@@ -576,9 +529,7 @@ components:
           description: The program and its arguments. No shell reads them.
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         cpus:
           description: On each node; 1 by default.
           examples:
@@ -595,9 +546,7 @@ components:
           description: The whole environment, as NAME=VALUE. No reply contains it.
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         estimate:
           description: How long a task is expected to take.
           type: string
@@ -647,7 +596,6 @@ components:
         - dir
       type: object
     LogFrame:
-      additionalProperties: false
       properties:
         cursor:
           description: "With ended: resumes after this attempt and those that ended before it."
@@ -665,7 +613,6 @@ components:
           $ref: "#/components/schemas/LogOutput"
       type: object
     LogOutput:
-      additionalProperties: false
       properties:
         attempt:
           format: int64
@@ -708,9 +655,7 @@ components:
         hosts:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         reason:
           type: string
         start:
@@ -722,7 +667,6 @@ components:
         - hosts
       type: object
     Offer:
-      additionalProperties: false
       properties:
         fields:
           $ref: "#/components/schemas/OfferFields"
@@ -731,15 +675,12 @@ components:
           description: Arguments to add to the command line.
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - flags
         - fields
       type: object
     OfferFields:
-      additionalProperties: false
       properties:
         at:
           format: date-time
@@ -760,7 +701,6 @@ components:
           type: boolean
       type: object
     Resources:
-      additionalProperties: false
       properties:
         cpus:
           format: double
@@ -782,14 +722,11 @@ components:
         hosts:
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
       required:
         - hosts
       type: object
     RunningTask:
-      additionalProperties: false
       properties:
         attempt:
           description: From 1.
@@ -805,19 +742,13 @@ components:
             items:
               format: int64
               type: integer
-            type:
-              - array
-              - "null"
-          type:
-            - array
-            - "null"
+            type: array
+          type: array
         hosts:
           description: By rank.
           items:
             type: string
-          type:
-            - array
-            - "null"
+          type: array
         task:
           description: Its index in the array; 0 if the job is not one.
           format: int64
@@ -828,7 +759,6 @@ components:
         - hosts
       type: object
     Segment:
-      additionalProperties: false
       properties:
         end:
           description: Absent if the tasks have no time limit.
@@ -859,7 +789,6 @@ components:
         - rounds
       type: object
     Status:
-      additionalProperties: false
       properties:
         fault:
           description: Why the server cannot store changes just now.
@@ -913,7 +842,6 @@ components:
         - overrides
       type: object
     TaskCounts:
-      additionalProperties: false
       properties:
         cancelled:
           format: int64
@@ -942,7 +870,6 @@ components:
         - cancelled
       type: object
     Window:
-      additionalProperties: false
       properties:
         end:
           format: date-time
@@ -1105,9 +1032,7 @@ paths:
                 - failed
                 - cancelled
               type: string
-            type:
-              - array
-              - "null"
+            type: array
         - explode: false
           in: query
           name: name
@@ -1375,9 +1300,7 @@ paths:
             description: "To resume: TASK:ATTEMPT:RANK:OFFSET:STREAM for each log that has begun and whose attempt has not ended."
             items:
               type: string
-            type:
-              - array
-              - "null"
+            type: array
       responses:
         "200":
           content:

@@ -3,13 +3,10 @@ package server
 import (
 	"context"
 	"runtime"
-	"slices"
 	"time"
 
 	"charter/internal/engine"
-	"charter/internal/job"
 	"charter/internal/plan"
-	"charter/internal/store"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
@@ -37,20 +34,6 @@ type epoch struct {
 	committed   chan error
 	storedGrant plan.GrantID // grants up to this one are on disk
 	primed      bool         // the driver has had the first effects, which name every live grant
-}
-
-// commit is one output of the engine: its records, and all that waits for them.
-type commit struct {
-	batch     *store.Batch
-	jobs      []job.ID
-	lastGrant plan.GrantID
-	effects   []world.Effect
-	replies   []reply
-}
-
-type reply struct {
-	to  *request
-	err error
 }
 
 // run returns when ctx has ended or a commit has failed, with every request that it took answered.
@@ -130,94 +113,10 @@ func (e *epoch) sleep() time.Duration {
 	return sleep
 }
 
-func (e *epoch) startCommit() {
-	c := e.take()
-	e.inFlight = c
-	go func() { e.committed <- e.store.Commit(context.Background(), c.batch) }()
-}
-
-// take copies the engine's output, which is only good until the next call on the engine.
-func (e *epoch) take() *commit {
-	out := e.engine.Take()
-	e.heldSince = time.Time{}
-	c := &commit{effects: slices.Clone(out.Effects), lastGrant: out.Records.LastGrant}
-	for _, record := range out.Records.Jobs {
-		c.jobs = append(c.jobs, record.Job.ID)
-	}
-	for _, search := range out.Searches {
-		go e.search(search)
-	}
-	// Encoded records stay as they are when the engine is called, as it is to render an answer.
-	receipts := make(map[job.ID]store.Receipt, len(out.Answers))
-	c.batch = e.store.Encode(out.Records, receipts)
-	for _, answer := range slices.Clone(out.Answers) {
-		r := e.asked[answer.Ticket]
-		delete(e.asked, answer.Ticket)
-		r.answer = renderAnswer(e.engine, answer, r.spec)
-		if r.digest != nil && answer.Accepted {
-			receipts[answer.Job] = store.Receipt{Request: r.digest, Answer: r.answer}
-		}
-		c.replies = append(c.replies, reply{r, answer.Err})
-	}
-	return c
-}
-
 func (e *epoch) search(search world.Search) {
 	e.searches <- struct{}{}
 	defer func() { <-e.searches }()
 	e.events.post(search())
-}
-
-// finishCommit does what waited for the commit in flight, and reports whether the epoch can go on.
-func (e *epoch) finishCommit(err error) bool {
-	c := e.inFlight
-	e.inFlight = nil
-	if err != nil {
-		e.abandon(e.noteFault(err), c, e.take())
-		return false
-	}
-	if !c.batch.Empty() {
-		e.clearFault()
-		e.storedGrant = max(e.storedGrant, c.lastGrant)
-	}
-	if len(c.effects) > 0 || !e.primed {
-		e.driver.Do(c.effects)
-		e.primed = true
-	}
-	for _, reply := range c.replies {
-		reply.to.done <- reply.err
-	}
-	e.watchers.notify(c.jobs)
-	return true
-}
-
-// abandon gives up outputs that will never be stored. Stops need no record, so they still go out.
-func (e *epoch) abandon(cause error, commits ...*commit) {
-	var effects []world.Effect
-	for _, c := range commits {
-		effects = append(effects, slices.DeleteFunc(c.effects, e.needsRecord)...)
-	}
-	if len(effects) > 0 {
-		e.driver.Do(effects)
-	}
-	for _, c := range commits {
-		for _, reply := range c.replies {
-			reply.to.done <- cause
-		}
-	}
-	e.failAsked(cause)
-}
-
-// needsRecord reports whether an effect must be dropped along with its commit. The number of a grant that
-// was never stored will be used again, so the driver must not hear of it at all.
-func (e *epoch) needsRecord(effect world.Effect) bool {
-	switch effect := effect.(type) {
-	case world.Stop:
-		return effect.Grant > e.storedGrant
-	case world.Start: // a driver drops the live grants that its first call leaves out
-		return e.primed || effect.Grant.ID > e.storedGrant
-	}
-	return true
 }
 
 // leave stores what is left. Only requests that wait for a search go unanswered, and must be sent again.

@@ -64,9 +64,7 @@ func writeError(w http.ResponseWriter, err *api.Error) {
 	_ = json.NewEncoder(w).Encode(err) // only fails if the client has gone
 }
 
-// A package variable is the only way to give huma's own errors, and their schema, the API's shape.
-func init() { huma.NewError = fromHuma }
-
+// fromHuma gives the errors that huma finds itself, and their schema, the API's shape.
 func fromHuma(status int, message string, causes ...error) huma.StatusError {
 	result := &api.Error{Status: status, Code: api.Invalid, Message: message}
 	switch {

@@ -69,8 +69,7 @@ func TestAnEndThatCannotBeStoredIsKeptUntilItCan(t *testing.T) {
 func TestAStopNeedsNoRecord(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	id := r.run(`trap 'echo stopped > stopped; exit' TERM; echo set > trap; await never`)
-	r.until("the trap is set", func() bool { return r.read("trap") != "" })
+	id := r.run("await never")
 	mend := r.breakStore()
 	_, err := r.Cancel(r.ctx, id)
 	expectError(t, err, api.Unavailable, "", "disk is full")

@@ -124,10 +124,10 @@ func (r *rig) parked() api.JobRequest {
 	return request
 }
 
-// run submits a script that begins with an empty line of output, and returns once that has been written.
+// run returns once a script runs. Its output begins with an empty line, and a TERM makes the file "stopped".
 func (r *rig) run(text string) int64 {
 	r.t.Helper()
-	id := r.submit(r.script("echo; " + text))
+	id := r.submit(r.script("trap 'echo > stopped; exit' TERM; echo; " + text))
 	r.until("the task runs", func() bool { return r.output(id, api.LogQuery{}) != "" })
 	return id
 }

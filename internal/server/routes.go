@@ -38,8 +38,21 @@ func (s *server) routes() http.Handler {
 	route(r, "POST /v1/hosts/resume", "resume", "End the drain of some hosts, and drop their maintenance", s.resume)
 	route(r, "GET /v1/status", "status", "Describe the server", s.status)
 	route(r, "POST /v1/stop", "stop", "End the server, and reply once it has gone; tasks run on", s.stop)
+	allowLaterFields(r.api.OpenAPI().Components.Schemas)
 	return mux
 }
+
+// allowLaterFields keeps a client that is generated from the document working when a reply gains a field.
+func allowLaterFields(schemas huma.Registry) {
+	for name, schema := range schemas.Map() {
+		if !strings.HasSuffix(name, "Request") {
+			schema.AdditionalProperties = nil
+		}
+	}
+}
+
+// Huma has these settings only as package variables.
+func init() { huma.NewError, huma.DefaultArrayNullable = fromHuma, false }
 
 // apiConfig is not huma's default, which has a docs page that loads scripts from the internet.
 func apiConfig() huma.Config {

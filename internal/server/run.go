@@ -98,6 +98,7 @@ func (s *server) run(ctx context.Context, lock *folderLock) (err error) {
 
 	var running sync.WaitGroup
 	running.Go(func() { s.loop.run(s.gate.open, first) })
+	running.Go(func() { s.tidy(ctx) })
 	s.awaitLeaving(lock)
 	s.config.Log.Info("leaving", "because", context.Cause(s.gate.open))
 	if lock.inPlace() {
@@ -105,10 +106,26 @@ func (s *server) run(ctx context.Context, lock *folderLock) (err error) {
 	}
 	_ = listener.Close()
 	running.Wait()
+	s.dropUnusedEnvironments(ctx)
+	return nil
+}
+
+// tidy keeps a server that never leaves from holding the environment of every job that it has run.
+func (s *server) tidy(ctx context.Context) {
+	for ticks := time.Tick(time.Hour); ; {
+		select {
+		case <-s.gate.open.Done():
+			return
+		case <-ticks:
+			s.dropUnusedEnvironments(ctx)
+		}
+	}
+}
+
+func (s *server) dropUnusedEnvironments(ctx context.Context) {
 	if err := s.store.DropUnusedEnvironments(ctx); err != nil {
 		s.config.Log.Warn("cannot drop the environments of finished jobs", "error", err)
 	}
-	return nil
 }
 
 // awaitLeaving returns once the gate is closed, and closes it itself if the server has no more purpose.

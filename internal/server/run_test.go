@@ -101,8 +101,7 @@ func TestAChangeToTheSiteFileIsNoticed(t *testing.T) {
 func TestAHostWithARunningTaskIsForgottenOnlyOnRequest(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	id := r.run(`trap 'echo stopped > stopped; exit' TERM; echo set > trap; await never`)
-	r.until("the trap is set", func() bool { return r.read("trap") != "" })
+	id := r.run("await never")
 	r.stop()
 	r.writeSite("pools: {lab: {driver: local, hosts: [b]}}")
 	contains(t, fmt.Sprint(r.tryToStart()), "--forget-missing-hosts")

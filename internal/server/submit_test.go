@@ -1,13 +1,18 @@
 package server_test
 
 import (
+	"context"
 	"encoding/json"
 	"fmt"
+	"io"
+	"net"
 	"sync"
+	"sync/atomic"
 	"testing"
 	"time"
 
 	"charter/api"
+	"charter/client"
 )
 
 func TestAQuoteBooksNothing(t *testing.T) {
@@ -73,6 +78,30 @@ func TestARetriedSubmitMakesOneJob(t *testing.T) {
 	equal(t, r.accepted(r.SubmitOnce(r.ctx, "key", request)), answers[0])
 	equal(t, r.allJobs(), []int64{1})
 	equal(t, r.read("runs"), "ran\n")
+}
+
+// deaf is a connection that breaks just as the reply arrives.
+type deaf struct{ net.Conn }
+
+func (d deaf) Read(p []byte) (int, error) {
+	_, _ = d.Conn.Read(p)
+	return 0, io.ErrUnexpectedEOF
+}
+
+func TestTheClientAsksAgainForALostReply(t *testing.T) {
+	t.Parallel()
+	r := newRig(t)
+	var dials atomic.Int32
+	unlucky := client.New(func(ctx context.Context) (net.Conn, error) {
+		conn, err := r.config.Home.Dial(ctx)
+		if dials.Add(1) <= 3 {
+			return deaf{conn}, err
+		}
+		return conn, err
+	})
+	defer unlucky.Close()
+	equal(t, r.accepted(unlucky.Submit(r.ctx, r.parked())).ID, 1)
+	equal(t, r.allJobs(), []int64{1})
 }
 
 func TestAKeyBelongsToOneRequest(t *testing.T) {

@@ -1,0 +1,63 @@
+package server
+
+import (
+	"context"
+	"errors"
+
+	"charter/api"
+	"charter/internal/job"
+	"charter/internal/store"
+	"charter/internal/world"
+)
+
+func (s *server) cancel(ctx context.Context, in *jobInput) (*api.Job, error) {
+	_, refusal := s.loop.ask(&request{event: func(ticket world.Ticket) world.Event {
+		return world.Cancel{Ticket: ticket, Job: in.ID}
+	}})
+	if refusal != nil && !errors.Is(refusal, world.ErrNoSuchJob) {
+		return nil, rejected(refusal)
+	}
+	history, err := s.history(ctx, in.ID, store.AttemptFilter{})
+	if err != nil {
+		return nil, err
+	}
+	// A second cancel succeeds, since it may be a retry of the first.
+	if refusal != nil && history.Job.State != job.Cancelled {
+		return nil, alreadyFinished(history.Job)
+	}
+	return new(renderJob(history.Job)), nil
+}
+
+type extendInput struct {
+	ID   job.ID `path:"id"`
+	Body strict[api.ExtendRequest]
+}
+
+func (s *server) extend(ctx context.Context, in *extendInput) (*api.Answer, error) {
+	terms := world.Extend{Job: in.ID, Deadline: moment(in.Body.value.Deadline)}
+	if err := parseField("time", in.Body.value.Time, parseLimit, &terms.Limit); err != nil {
+		return nil, err
+	}
+	if terms.Limit == 0 && terms.Deadline == 0 {
+		return nil, invalid(wholeBody, "there is nothing to change; give a time or a deadline")
+	}
+	answer, refusal := s.loop.ask(&request{event: func(ticket world.Ticket) world.Event {
+		terms.Ticket = ticket
+		return terms
+	}})
+	switch {
+	case refusal == nil:
+		return answer, nil
+	case !errors.Is(refusal, world.ErrNoSuchJob):
+		return nil, rejected(refusal)
+	}
+	history, err := s.history(ctx, in.ID, store.AttemptFilter{})
+	if err != nil {
+		return nil, err
+	}
+	return nil, alreadyFinished(history.Job)
+}
+
+func alreadyFinished(j *job.Job) error {
+	return conflict("", "job %d has already finished (%s)", j.ID, j.State)
+}
