@@ -21,7 +21,10 @@ import (
 	"charter/internal/server"
 )
 
-func TestMain(m *testing.M) { localtest.Main(m) }
+func TestMain(m *testing.M) {
+	os.Setenv("GORACE", "atexit_sleep_ms=0") // or under -race each runner takes a second to leave
+	localtest.Main(m)
+}
 
 // twoHosts is the site of every test, whatever the machine has.
 const twoHosts = "pools: {lab: {driver: local, hosts: [a, b], cpus: 2, memory: 4G}}"
