@@ -16,7 +16,7 @@ func BenchmarkTasks(b *testing.B) {
 	const tasks = 10_000
 	binary := rig.Build(b)
 	xargs := func() error {
-		cmd := exec.Command("xargs", "-P2", "-n1", "true")
+		cmd := exec.Command("xargs", "-P2", "-I{}", "true") // with an argument, true would do more work
 		cmd.Stdin = strings.NewReader(strings.Repeat("1\n", tasks))
 		return cmd.Run()
 	}

@@ -2,6 +2,7 @@ package cli
 
 import (
 	"encoding/json"
+	"fmt"
 	"io"
 	"strconv"
 	"strings"
@@ -82,7 +83,7 @@ func (t *table) write(w io.Writer) {
 		for i, cell := range row {
 			line.WriteString(runewidth.FillRight(cell, widths[i]+gap))
 		}
-		io.WriteString(w, strings.TrimRight(line.String(), " ")+"\n")
+		fmt.Fprintln(w, strings.TrimRight(line.String(), " "))
 	}
 }
 

@@ -19,7 +19,7 @@ func BenchmarkTrue(b *testing.B) {
 		r := localtest.New(b)
 		env := r.Command().Spec.Env
 		xargs.add(func() {
-			cmd := exec.Command("xargs", "-P2", "-n1", "true")
+			cmd := exec.Command("xargs", "-P2", "-I{}", "true") // with an argument, true would do more work
 			cmd.Stdin, cmd.Env = strings.NewReader(strings.Repeat("1\n", tasks)), env
 			if err := cmd.Run(); err != nil {
 				b.Fatal(err)
