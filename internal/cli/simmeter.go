@@ -45,6 +45,6 @@ func (m *meter) add(jobs int) {
 
 func (m *meter) close() {
 	if m.shown && m.terminal {
-		io.WriteString(m.w, clearLine)
+		fmt.Fprint(m.w, clearLine)
 	}
 }

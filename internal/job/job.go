@@ -45,6 +45,7 @@ type Progress struct {
 	Done      int    `json:"done,omitempty"`
 	Failed    int    `json:"failed,omitempty"`
 	Cancelled int    `json:"cancelled,omitempty"`
+	Proved    bool   `json:"proved,omitempty"` // one of its tasks has shown that it can checkpoint
 }
 
 // Ended returns the number of tasks that will not run again.
@@ -75,9 +76,11 @@ func (j *Job) Waiting(step int) int {
 
 // Task is one task of a step, about to make an attempt.
 type Task struct {
-	Index   int `json:"index"`
-	Attempt int `json:"attempt"`           // from 1
-	Retried int `json:"retried,omitempty"` // retries used
+	Index   int           `json:"index"`
+	Attempt int           `json:"attempt"`           // from 1
+	Retried int           `json:"retried,omitempty"` // retries used
+	Worked  unit.Duration `json:"worked,omitempty"`  // the running time that its checkpoint is taken to hold
+	Resumed bool          `json:"resumed,omitempty"` // an earlier attempt may have left a checkpoint to go on from
 }
 
 // Outcome is how an attempt ended.
@@ -89,8 +92,9 @@ const (
 	Errored     Outcome = "failed" // exited with another code than 0, died of a signal, or could not start
 	OutOfTime   Outcome = "out-of-time"
 	OutOfMemory Outcome = "out-of-memory"
-	Stopped     Outcome = "cancelled" // charter was asked to stop it
-	Lost        Outcome = "lost"      // it has stopped, and nobody saw how
+	Stopped     Outcome = "cancelled"   // charter was asked to stop it
+	Interrupted Outcome = "interrupted" // it made way for other work, and did not say that it had finished
+	Lost        Outcome = "lost"        // it has stopped, and nobody saw how
 )
 
 // Result is what is known of an attempt that has ended.
@@ -101,4 +105,9 @@ type Result struct {
 	Span       unit.Span     `json:"span"`
 	CPUTime    unit.Duration `json:"cpu_time,omitempty"`
 	PeakMemory unit.Bytes    `json:"peak_memory,omitempty"`
+
+	// Of an attempt that was interrupted:
+	Ran    unit.Duration `json:"ran,omitempty"`    // until the signal
+	Killed bool          `json:"killed,omitempty"` // it did not leave by itself in the time that it was given
+	Saved  bool          `json:"saved,omitempty"`  // it wrote to its checkpoint folder after the signal
 }

@@ -14,6 +14,8 @@ type Offer struct {
 	CPUs     unit.CPUs
 	Memory   unit.Bytes
 	GPUs     int64
+
+	Checkpoint bool // lets every step be checkpointed, on trust
 }
 
 // Apply returns a copy of spec with the offer taken.
@@ -32,6 +34,9 @@ func (o Offer) Apply(spec *Spec) *Spec {
 		lower(&step.Need.CPUs, o.CPUs)
 		lower(&step.Need.Memory, o.Memory)
 		lower(&step.Need.GPUs, o.GPUs)
+		if o.Checkpoint {
+			step.Interrupt, step.Trust = Checkpoint, true
+		}
 	}
 	return &taken
 }

@@ -10,6 +10,7 @@ import (
 var (
 	kinds      = []Kind{BestEffort, Immediate, Reservation, Deadline}
 	interrupts = []Interrupt{Never, Pause, Restart, Checkpoint}
+	signals    = []string{"TERM", "INT", "HUP", "QUIT", "USR1", "USR2", "ALRM", "XCPU"}
 )
 
 // ParseKind reads the name of a kind of job, in any case.
@@ -17,6 +18,11 @@ func ParseKind(text string) (Kind, error) { return parseChoice(text, kinds) }
 
 // ParseInterrupt reads a value of Interrupt, in any case.
 func ParseInterrupt(text string) (Interrupt, error) { return parseChoice(text, interrupts) }
+
+// ParseSignal reads the name of a signal that a task can catch, in any case and with or without SIG.
+func ParseSignal(text string) (string, error) {
+	return parseChoice(strings.TrimPrefix(strings.ToUpper(strings.TrimSpace(text)), "SIG"), signals)
+}
 
 // ParseGPUs reads what a step needs on each node: a count (2), or a type and a count (V100:1).
 func ParseGPUs(text string) (gpuType string, n int64, err error) { return unit.ParseGPUs(text) }

@@ -59,6 +59,15 @@ type Step struct {
 	Grace     unit.Duration  `json:"grace,omitempty"` // between TERM and KILL
 	Retries   int            `json:"retries,omitempty"`
 	Interrupt Interrupt      `json:"interrupt"`
+	Signal    string         `json:"signal,omitempty"` // that asks for a checkpoint, by its name without SIG; empty for TERM
+	Trust     bool           `json:"trust,omitempty"`  // take it without evidence that the task can checkpoint
+	Image     *Image         `json:"image,omitempty"`
+}
+
+// Image is a file that must be on each of a task's hosts before it starts.
+type Image struct {
+	Name string     `json:"name"`
+	Size unit.Bytes `json:"size"`
 }
 
 // Promised reports whether a yes to s is backed by a plan.

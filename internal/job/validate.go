@@ -77,6 +77,9 @@ func (s *Spec) checkKind() *FieldError {
 
 func (s *Spec) checkTimes(now unit.Time) *FieldError {
 	if s.Kind == Reservation {
+		if s.Start < now && now.Sub(s.Start) < unit.Minute {
+			return invalid("at", "it has just passed; give a later time, or ask for an immediate job (--now)")
+		}
 		return checkAhead("at", s.Start, now)
 	}
 	// An earliest start that has passed asks nothing, so it is no fault.
@@ -205,6 +208,14 @@ func (s *Step) checkSettings() *FieldError {
 		return outOfRange("retries", s.Retries, 0, MaxRetries)
 	case !slices.Contains(interrupts, s.Interrupt):
 		return invalid("interrupt", "%v", unknownChoice(string(s.Interrupt), interrupts))
+	case s.Signal != "" && !slices.Contains(signals, s.Signal):
+		return invalid("signal", "%v", unknownChoice(s.Signal, signals))
+	case s.Signal != "" && s.Interrupt != Checkpoint:
+		return invalid("signal", "it asks for a checkpoint, so it needs interrupt to be checkpoint")
+	case s.Trust && s.Interrupt != Checkpoint:
+		return invalid("trust-checkpoint", "it needs interrupt to be checkpoint")
+	case s.Image != nil && (s.Image.Size < 0 || s.Image.Size > unit.MaxMemory):
+		return outOfRange("image", s.Image.Size, 0, unit.MaxMemory)
 	}
 	return cmp.Or(
 		checkText("name", MaxNameBytes, s.Name),

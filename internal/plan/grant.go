@@ -21,5 +21,15 @@ type Grant struct {
 	Size    unit.Resources `json:"size"`           // what it holds on each host: all of it, in an exclusive pool
 	Span    unit.Span      `json:"span"`           // as booked
 	StartBy unit.Time      `json:"start_by"`
-	Began   unit.Time      `json:"began,omitempty"` // when Tasks[0] began, if it has
+	Began   unit.Time      `json:"began,omitempty"`   // when Tasks[0] began, if it has
+	Restore unit.Duration  `json:"restore,omitempty"` // allowed to a task that goes on from saved work
+	Piece
+}
+
+// Limit returns how long an attempt may run, not counting pauses, or zero if there is no limit.
+func (g *Grant) Limit(step *job.Step, task job.Task) unit.Duration {
+	if step.Limit == 0 || task.Worked == 0 {
+		return step.Limit
+	}
+	return max(step.Limit-task.Worked, unit.Millisecond) + g.Restore
 }

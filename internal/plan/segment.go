@@ -20,6 +20,7 @@ type Segment struct {
 	Width  int       `json:"width"`
 	Rounds int       `json:"rounds"`
 	Grant  GrantID   `json:"-"` // set once its one slot has been handed to a runner
+	Piece            // zero, unless it has one slot
 }
 
 // Place is where a task's nodes are, all in one pool.

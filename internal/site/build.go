@@ -47,7 +47,7 @@ func Uniform(hosts int, size unit.Resources) *Site {
 
 // withDefaults returns a site that has no pools yet.
 func withDefaults(opts Options) *Site {
-	s := &Site{Margin: Margin{PerMille: 50}, Patience: 48 * unit.Hour}
+	s := &Site{Margin: Margin{PerMille: 50}, Patience: 48 * unit.Hour, Trust: opts.Simulated}
 	if !opts.Simulated {
 		s.Start, s.Grace, s.Stop = 2*unit.Second, 5*unit.Second, unit.Second
 	}

@@ -59,6 +59,12 @@ func (s *Site) read(entry yamlfile.Entry, opts Options) (err error) {
 		s.Save, err = yamlfile.Parse(entry, unit.ParseDuration)
 	case "restore":
 		s.Restore, err = yamlfile.Parse(entry, unit.ParseDuration)
+	case "save_rate":
+		s.SaveRate, err = yamlfile.Parse(entry, unit.ParseRate)
+	case "bandwidth":
+		s.Bandwidth, err = yamlfile.Parse(entry, unit.ParseRate)
+	case "trust_checkpoints":
+		s.Trust, err = entry.Bool()
 	case "patience":
 		s.Patience, err = yamlfile.Parse(entry, unit.ParseDuration)
 	case "margin":
@@ -66,7 +72,8 @@ func (s *Site) read(entry yamlfile.Entry, opts Options) (err error) {
 	case "policy":
 		s.Policy, err = readPolicy(entry, opts.CheckPolicy)
 	default:
-		err = entry.Unknown("pools", "start", "grace", "stop", "save", "restore", "patience", "margin", "policy")
+		err = entry.Unknown("pools", "start", "grace", "stop", "save", "restore", "save_rate", "bandwidth", "trust_checkpoints",
+			"patience", "margin", "policy")
 	}
 	return err
 }

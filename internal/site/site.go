@@ -15,10 +15,13 @@ type Site struct {
 	Start    unit.Duration // booked before each task, for it to be started
 	Grace    unit.Duration // the default time between TERM and KILL
 	Stop     unit.Duration // booked after each task, for its end to be confirmed
-	Save     unit.Duration
-	Restore  unit.Duration
 	Margin   Margin
 	Patience unit.Duration // how long best-effort work waits before new promises must plan around it
+
+	Save, Restore unit.Duration // what a checkpoint takes, besides the time for its memory
+	SaveRate      unit.Rate     // at which a host saves or restores memory, one task at a time; zero for no time
+	Bandwidth     unit.Rate     // at which images and saved memory reach hosts; zero for no time
+	Trust         bool          // take it without evidence that a task can checkpoint
 
 	Policy map[string]string // names by slot; a slot that is absent has its default
 

@@ -32,6 +32,17 @@ type Closed struct {
 	Last  int // that task's index
 }
 
+// Frozen reports that every process of a task has been frozen for the pause that was booked from a time.
+type Frozen struct {
+	Grant plan.GrantID
+	Pause unit.Time
+}
+
+// Restored reports that a task has said that it went on from a checkpoint.
+type Restored struct {
+	Grant plan.GrantID
+}
+
 // Released reports that nothing runs or will run under a grant. A task with no Ended never started.
 type Released struct {
 	Grant plan.GrantID
@@ -88,6 +99,8 @@ type Service struct {
 func (Began) event()     {}
 func (Ended) event()     {}
 func (Closed) event()    {}
+func (Frozen) event()    {}
+func (Restored) event()  {}
 func (Released) event()  {}
 func (Reachable) event() {}
 func (Found) event()     {}

@@ -68,12 +68,34 @@ type Start struct {
 // Stop orders a grant's task to be stopped (TERM, grace, KILL) and no more to be started.
 type Stop struct{ Grant plan.GrantID }
 
+// Interrupt orders a grant's task to make way, and no more to be started. The task gets its step's signal,
+// once, and KILL when the notice is over. However it then exits, it is Interrupted, unless it says that it
+// has finished.
+type Interrupt struct {
+	Grant  plan.GrantID
+	Notice unit.Duration
+	Kill   bool // send no signal first
+}
+
+// Freeze orders a grant's task to be frozen until a Thaw, and its time limit to stand still meanwhile.
+// Frozen confirms it, each time that it is ordered. A task that is frozen is thawed to be stopped.
+type Freeze struct {
+	Grant plan.GrantID
+	Pause unit.Time
+}
+
+// Thaw undoes a Freeze, if there was one.
+type Thaw struct{ Grant plan.GrantID }
+
 // Forget says that all of a grant's reports are stored, and that it will never be named again.
 type Forget struct{ Grant plan.GrantID }
 
-func (Start) effect()  {}
-func (Stop) effect()   {}
-func (Forget) effect() {}
+func (Start) effect()     {}
+func (Stop) effect()      {}
+func (Interrupt) effect() {}
+func (Freeze) effect()    {}
+func (Thaw) effect()      {}
+func (Forget) effect()    {}
 
 // Search is long work on a snapshot. It may run on any goroutine; give its result to the engine.
 type Search func() Event
