@@ -40,8 +40,8 @@ func TestMain(m *testing.M) {
 
 // TestScripts runs each script against a real server, runner and tasks of its own.
 //
-// No script depends on how long anything takes. A task that must stay runs "hold NAME", and the script
-// goes on with "await NAME.began" and "release NAME".
+// Scripts wait for events, never for a time. A task that must stay runs "hold NAME", and the script goes
+// on with "await NAME.began" and "release NAME".
 func TestScripts(t *testing.T) {
 	testscript.Run(t, testscript.Params{
 		Dir:       "testdata/script",
