@@ -73,7 +73,7 @@ func TestAStopNeedsNoRecord(t *testing.T) {
 	mend := r.breakStore()
 	_, err := r.Cancel(r.ctx, id)
 	expectError(t, err, api.Unavailable, "", "disk is full")
-	r.until("the task is stopped", func() bool { return r.read("stopped") != "" })
+	r.awaitFile("stopped")
 
 	mend()
 	equal(t, r.wait(id).Attempts[0].Outcome, "cancelled")

@@ -117,8 +117,13 @@ func TestList(t *testing.T) {
 func TestCancel(t *testing.T) {
 	t.Parallel()
 	r := newRig(t)
-	id := r.run("await never")
+	request := r.script("trap 'echo > stopped' TERM; echo; await go")
+	request.Grace = "1h"
+	id := r.submit(request)
+	r.awaitOutput(id)
 	equal(t, r.cancel(id).Stopping, true)
+	r.awaitFile("stopped")
+	r.touch("go")
 	job := r.wait(id)
 	equal(t, []string{string(job.State), job.Attempts[0].Outcome}, []string{"cancelled", "cancelled"})
 	equal(t, r.cancel(id).State, api.Cancelled) // as a retry would

@@ -131,8 +131,13 @@ func (r *rig) parked() api.JobRequest {
 func (r *rig) run(text string) int64 {
 	r.t.Helper()
 	id := r.submit(r.script("trap 'echo > stopped; exit' TERM; echo; " + text))
-	r.until("the task runs", func() bool { return r.output(id, api.LogQuery{}) != "" })
+	r.awaitOutput(id)
 	return id
+}
+
+func (r *rig) awaitOutput(id int64) {
+	r.t.Helper()
+	r.until("the task writes", func() bool { return r.output(id, api.LogQuery{}) != "" })
 }
 
 // fillSite starts a job that holds every CPU for two hours.
@@ -149,6 +154,11 @@ func (r *rig) touch(name string) { check(r.t, os.WriteFile(filepath.Join(r.dir, 
 func (r *rig) read(name string) string {
 	text, _ := os.ReadFile(filepath.Join(r.dir, name))
 	return string(text)
+}
+
+func (r *rig) awaitFile(name string) {
+	r.t.Helper()
+	r.until("a task writes "+name, func() bool { return r.read(name) != "" })
 }
 
 func (r *rig) until(what string, holds func() bool) {

@@ -19,7 +19,7 @@ func TestANewServerAdoptsTasks(t *testing.T) {
 	endsUnseen := r.run("await meanwhile; echo unseen; echo ended > ended; exit 7")
 	r.stop()
 	r.touch("meanwhile")
-	r.until("the task ends", func() bool { return r.read("ended") != "" })
+	r.awaitFile("ended")
 	r.start()
 
 	equal(t, r.wait(endsUnseen).ExitCode, new(7))
@@ -110,5 +110,5 @@ func TestAHostWithARunningTaskIsForgottenOnlyOnRequest(t *testing.T) {
 	r.start()
 	job := r.job(id)
 	equal(t, []string{string(job.State), job.Attempts[0].Outcome}, []string{"failed", "lost"})
-	r.until("the task is stopped", func() bool { return r.read("stopped") != "" })
+	r.awaitFile("stopped")
 }
