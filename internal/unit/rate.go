@@ -10,10 +10,13 @@ type Rate Bytes
 
 // ParseRate reads a size followed by /s, such as 32MiB/s.
 func ParseRate(text string) (Rate, error) {
-	size, found := strings.CutSuffix(strings.ToLower(strings.TrimSpace(text)), "/s")
+	size, per, _ := strings.Cut(strings.TrimSpace(text), "/")
+	// ParseBytes ignores case, and would take 100Mb for bytes.
+	if size = strings.TrimSpace(size); strings.HasSuffix(size, "b") || strings.HasSuffix(size, "bit") {
+		return 0, fmt.Errorf("%.40q may mean bits; write bytes with a capital B, as in 12.5MiB/s for 100Mb/s", text)
+	}
 	bytes, err := ParseBytes(size)
-	// 100Mb/s means bits to many, and ParseBytes would take it for bytes.
-	if !found || err != nil || bytes < KiB || strings.HasSuffix(strings.TrimSpace(text), "b/s") {
+	if err != nil || bytes < KiB || !strings.EqualFold(per, "s") {
 		return 0, fmt.Errorf("%.40q is not a rate; write bytes a second, from 1KiB/s up, as in 32MiB/s", text)
 	}
 	return Rate(bytes), nil
