@@ -1,6 +1,7 @@
 package site
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"sync"
@@ -48,9 +49,7 @@ func (s *Site) read(entry yamlfile.Entry, opts Options) (err error) {
 	case "pools":
 		err = s.readPools(entry, opts)
 	case "start":
-		if s.Start, err = yamlfile.Parse(entry, unit.ParseDuration); err == nil && s.Start < leastStart && !opts.Simulated {
-			err = entry.Errorf("a real task cannot be relied on to start in %v; give %v or more", s.Start, leastStart)
-		}
+		s.Start, err = yamlfile.Parse(entry, opts.parseStart)
 	case "grace":
 		s.Grace, err = yamlfile.Parse(entry, unit.ParseDuration)
 	case "stop":
@@ -62,7 +61,7 @@ func (s *Site) read(entry yamlfile.Entry, opts Options) (err error) {
 	case "save_rate":
 		s.SaveRate, err = yamlfile.Parse(entry, unit.ParseRate)
 	case "bandwidth":
-		s.Bandwidth, err = yamlfile.Parse(entry, unit.ParseRate)
+		s.Bandwidth, err = yamlfile.Parse(entry, opts.parseBandwidth)
 	case "trust_checkpoints":
 		s.Trust, err = entry.Bool()
 	case "patience":
@@ -76,6 +75,21 @@ func (s *Site) read(entry yamlfile.Entry, opts Options) (err error) {
 			"patience", "margin", "policy")
 	}
 	return err
+}
+
+func (o Options) parseStart(text string) (unit.Duration, error) {
+	start, err := unit.ParseDuration(text)
+	if err == nil && start < leastStart && !o.Simulated {
+		err = fmt.Errorf("a real task cannot be relied on to start in %v; give %v or more", start, leastStart)
+	}
+	return start, err
+}
+
+func (o Options) parseBandwidth(text string) (unit.Rate, error) {
+	if !o.Simulated {
+		return 0, errors.New("this version can only simulate moving images and saved memory; remove it to run jobs")
+	}
+	return unit.ParseRate(text)
 }
 
 func parseMargin(text string) (margin Margin, err error) {

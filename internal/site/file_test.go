@@ -87,6 +87,8 @@ func TestSettings(t *testing.T) {
 	}{
 		{served, "", "2s 5s 1s 0s 0s 2d {0s 50} map[]"},
 		{simulated, "", "0s 0s 0s 0s 0s 2d {0s 50} map[]"},
+		{served, "start: 0.5s", "0.5s 5s 1s 0s 0s 2d {0s 50} map[]"},
+		{simulated, "start: 0s", "0s 0s 0s 0s 0s 2d {0s 50} map[]"},
 		{simulated, "margin: 2.5%", "0s 0s 0s 0s 0s 2d {0s 25} map[]"},
 		{served, "{start: 1s, grace: 1m, stop: 3s, save: 4s, restore: 5s, patience: '1:30:00', margin: 0s, policy: {queue: easy}}",
 			"1s 1m 3s 4s 5s 1h30m {0s 0} map[queue:easy]"},
@@ -94,6 +96,25 @@ func TestSettings(t *testing.T) {
 		s := parse(t, c.text, c.opts)
 		if got := fmt.Sprint(s.Start, s.Grace, s.Stop, s.Save, s.Restore, s.Patience, s.Margin, s.Policy); got != c.want {
 			t.Errorf("%q: got %s, want %s", c.text, got, c.want)
+		}
+	}
+}
+
+func TestCheckpointSettings(t *testing.T) {
+	for _, c := range []struct {
+		opts                site.Options
+		text                string
+		saveRate, bandwidth unit.Bytes
+		trust               bool
+	}{
+		{served, "", 0, 0, false},
+		{simulated, "", 0, 0, true},
+		{served, "{save_rate: 1GiB/s, trust_checkpoints: true}", unit.GiB, 0, true},
+		{simulated, "{save_rate: 32MiB/s, bandwidth: 12.5MiB/s, trust_checkpoints: false}", 32 * unit.MiB, 12800 * unit.KiB, false},
+	} {
+		s := parse(t, c.text, c.opts)
+		if s.SaveRate != unit.Rate(c.saveRate) || s.Bandwidth != unit.Rate(c.bandwidth) || s.Trust != c.trust {
+			t.Errorf("%q: got %d, %d, %t", c.text, s.SaveRate, s.Bandwidth, s.Trust)
 		}
 	}
 }
@@ -107,6 +128,10 @@ func TestErrorsNameThePlace(t *testing.T) {
 		"pools: {a/b: {}}":                `1:9: a/b: "a/b" cannot be a name`,
 		"pools:\n  a:\n  b:\n":            `3:3: b: there is already a host named "localhost"`,
 		"grace: 5":                        `1:1: grace: "5" needs a unit`,
+		"start: 499ms":                    "1:1: start: a real task cannot be relied on to start in",
+		"save_rate: 32MiB":                `1:1: save_rate: "32MiB" is not a rate`,
+		"bandwidth: 1GiB/s":               "1:1: bandwidth: this version can only simulate",
+		"trust_checkpoints: 1":            `1:1: trust_checkpoints: "1" is neither`,
 		"margin: 100%":                    `1:1: margin: "100%" is not a percentage`,
 		"margin: 5":                       `1:1: margin: "5" needs a unit; write 5s, 5m or 5h, or a percentage`,
 		"policy:\n  queue: hard":          "2:3: queue: no such policy",
