@@ -15,9 +15,10 @@ type row struct {
 	actual unit.Duration
 	after  string
 	job    string
+	image  job.Image
 	terms  terms
 
-	hasDuration, hasActual, hasStart, hasDeadline bool
+	hasDuration, hasActual, hasStart, hasDeadline, hasImageSize bool
 }
 
 // blankRow holds the value of each column that is empty or absent.
@@ -58,7 +59,7 @@ type column struct {
 
 var columns = []column{
 	{"id", func(r *row, text string) error { r.step.Name = text; return nil }},
-	{"job", func(r *row, text string) error { r.job = text; return nil }},
+	{"job", func(r *row, text string) error { r.job = text; return checkLength(text) }},
 	{"kind", func(r *row, text string) (err error) { r.terms.kind, err = job.ParseKind(text); return err }},
 	{"submit", func(r *row, text string) error { return readTime(&r.terms.submit, text) }},
 	{"start", func(r *row, text string) error { r.hasStart = true; return readTime(&r.terms.start, text) }},
@@ -72,7 +73,7 @@ var columns = []column{
 		return err
 	}},
 	{"cpus", func(r *row, text string) (err error) { r.step.Need.CPUs, err = unit.ParseCPUs(text); return err }},
-	{"memory", (*row).readMemory},
+	{"memory", func(r *row, text string) error { return readSize(&r.step.Need.Memory, text) }},
 	{"gpus", func(r *row, text string) (err error) {
 		r.step.GPUType, r.step.Need.GPUs, err = job.ParseGPUs(text)
 		return err
@@ -85,6 +86,8 @@ var columns = []column{
 		return err
 	}},
 	{"interrupt", func(r *row, text string) (err error) { r.step.Interrupt, err = job.ParseInterrupt(text); return err }},
+	{"image", func(r *row, text string) error { r.image.Name = text; return checkLength(text) }},
+	{"image_size", func(r *row, text string) error { r.hasImageSize = true; return readSize(&r.image.Size, text) }},
 	{"profile", checkProfile},
 }
 
@@ -129,10 +132,10 @@ func (r *row) readActual(text string) error {
 	return nil
 }
 
-// readMemory takes a bare 0, which programs write for "no figure" and is the same in every unit.
-func (r *row) readMemory(text string) (err error) {
+// readSize takes a bare 0, which programs write for "no figure" and is the same in every unit.
+func readSize(into *unit.Bytes, text string) (err error) {
 	if text != "0" {
-		r.step.Need.Memory, err = unit.ParseBytes(text)
+		*into, err = unit.ParseBytes(text)
 	}
 	return err
 }
@@ -145,7 +148,9 @@ func (r *row) readGoal(text string) error {
 }
 
 // checkProfile keeps nothing: a profile picks speed factors, and owned hosts all have factor 1.
-func checkProfile(_ *row, text string) error {
+func checkProfile(_ *row, text string) error { return checkLength(text) }
+
+func checkLength(text string) error {
 	if len(text) > job.MaxNameBytes {
 		return fmt.Errorf("%d bytes is too long; the most is %d", len(text), job.MaxNameBytes)
 	}
@@ -163,8 +168,13 @@ func (r *row) complete() (column, problem string) {
 		return "actual", "empty; a task with no limit needs its run time"
 	case r.terms.kind == job.Reservation && !r.hasStart:
 		return "start", "empty; a reservation needs the time at which it starts"
-	case len(r.job) > job.MaxNameBytes:
-		return "job", fmt.Sprintf("%d bytes is too long; the most is %d", len(r.job), job.MaxNameBytes)
+	case r.image.Name != "" && !r.hasImageSize:
+		return "image_size", "empty; an image needs its size, as in 2GiB"
+	case r.image.Name == "" && r.image.Size > 0:
+		return "image", "empty; name the image that has this size"
+	}
+	if r.image.Name != "" {
+		r.step.Image = new(r.image)
 	}
 	if !r.hasActual {
 		r.actual = r.step.Limit

@@ -13,8 +13,8 @@ import (
 	"charter/internal/workload"
 )
 
-const everyColumn = "id,job,kind,submit,start,deadline,budget,goal,duration,actual,nodes,cpus,memory,gpus,pool,array,after,retries,interrupt,profile\n" +
-	`a,j,deadline,1.5,10,1h,$2.50,soonest,60,30,2,0.5,1200MiB,V100:1,lab,"1,3%1",,3,restart,blast` + "\n"
+const everyColumn = "id,job,kind,submit,start,deadline,budget,goal,duration,actual,nodes,cpus,memory,gpus,pool,array,after,retries,interrupt,image,image_size,profile\n" +
+	`a,j,deadline,1.5,10,1h,$2.50,soonest,60,30,2,0.5,1200MiB,V100:1,lab,"1,3%1",,3,restart,genome.sif,1.5G,blast` + "\n"
 
 func TestEveryColumn(t *testing.T) {
 	w, err := workloadcsv.Read("f", everyColumn)
@@ -29,11 +29,24 @@ func TestEveryColumn(t *testing.T) {
 			Steps: []job.Step{{
 				Name: "a", Array: array, Pool: "lab", Nodes: 2, Need: unit.Resources{CPUs: 500, Memory: 1200 * unit.MiB, GPUs: 1},
 				GPUType: "V100", Limit: unit.Minute, Retries: 3, Interrupt: job.Restart,
+				Image: &job.Image{Name: "genome.sif", Size: 1536 * unit.MiB},
 			}},
 		},
 	}}
 	if !reflect.DeepEqual(w.Jobs, want) {
 		t.Errorf("got %+v", w.Jobs)
+	}
+}
+
+func TestEachRowHasItsOwnImage(t *testing.T) {
+	w, err := workloadcsv.Read("f", "id,duration,image,image_size\na,1,x,1G\nb,1,,\nc,1,y,0\n")
+	if err != nil {
+		t.Fatal(err)
+	}
+	for i, want := range []*job.Image{{Name: "x", Size: unit.GiB}, nil, {Name: "y"}} {
+		if got := w.Jobs[i].Spec.Steps[0].Image; !reflect.DeepEqual(got, want) {
+			t.Errorf("row %d: got %v, want %v", i+1, got, want)
+		}
 	}
 }
 
@@ -104,6 +117,9 @@ func TestErrorsNameThePlace(t *testing.T) {
 		"id,duration\na,none":                     "2: column actual: empty",
 		"id,duration\na,5\na,5":                   `3: column id: "a" is also on line 2`,
 		"id,duration,memory\na,5,512":             `2: column memory: "512" needs a unit`,
+		"id,duration,image,image_size\na,5,x,9":   `2: column image_size: "9" needs a unit`,
+		"id,duration,image\na,5,x":                "2: column image_size: empty",
+		"id,duration,image_size\na,5,1G":          "2: column image: empty",
 		"id,duration,goal\na,5,best":              "2: column goal: unknown value",
 		"id,duration,kind\na,5,reservation":       "2: column start: empty",
 		"id,duration,deadline\na,5,0":             "2: column deadline: ",
