@@ -14,6 +14,7 @@ import (
 	"golang.org/x/text/encoding/unicode"
 	"golang.org/x/text/transform"
 
+	"charter/internal/format/lwf"
 	"charter/internal/format/swf"
 	"charter/internal/format/workloadcsv"
 	"charter/internal/spelling"
@@ -31,6 +32,7 @@ type format struct {
 
 // formats are tried in this order, so the strictest test comes first.
 var formats = []format{
+	{"lwf", lwf.Recognizes, lwf.Read},
 	{"swf", swf.Recognizes, swf.Read},
 	{"csv", workloadcsv.Recognizes, workloadcsv.Read},
 }
@@ -66,7 +68,7 @@ func ReadWorkload(path, formatName string) (*workload.Workload, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s: not a known kind of workload; expected CSV with a header such as id,submit,duration, "+
-		"or SWF with 18 numbers a line; --format names one of them", path)
+		"SWF with 18 numbers a line, or Haizea's <lease-workload>; --format names one of them", path)
 }
 
 // readText unpacks and decodes a file, and returns its text with a line feed ending each line.

@@ -20,6 +20,11 @@ import (
 const (
 	csvText = "id,duration\n1,60\n"
 	swfText = "; MaxProcs: 4\n1 0 0 60 1 -1 -1 1 60 -1 1 1 1 1 1 1 -1 -1\n"
+	lwfText = `<?xml version="1.0" encoding="UTF-16"?>
+<!-- id,duration -->
+<lease-workload><lease-requests><lease-request arrival="0:00:00"><lease>
+<nodes><node-set numnodes="1"><res type="CPU" amount="100"/></node-set></nodes><start/><duration time="0:01:00"/>
+</lease></lease-request></lease-requests></lease-workload>`
 )
 
 func write(t testing.TB, content string) string {
@@ -40,14 +45,14 @@ func gzipped(text string) string {
 }
 
 func TestContentDecidesTheFormat(t *testing.T) {
-	for _, text := range []string{csvText, swfText, ";;\nid;duration\n1;60\n"} {
+	for _, text := range []string{csvText, swfText, lwfText, ";;\nid;duration\n1;60\n"} {
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 		for _, content := range []string{
 			text, gzipped(text), "\ufeff" + text, utf16, gzipped(utf16),
 			strings.ReplaceAll(text, "\n", "\r\n"), strings.ReplaceAll(text, "\n", "\r"),
 		} {
 			w, err := format.ReadWorkload(write(t, content), "")
-			if err != nil || len(w.Jobs) != 1 || w.Jobs[0].Actual[0] != unit.Minute || (w.Site != nil) != (text == swfText) {
+			if err != nil || len(w.Jobs) != 1 || w.Jobs[0].Actual[0] != unit.Minute || (w.Site != nil) != (text == swfText || text == lwfText) {
 				t.Errorf("%q: got %v, %v", content, w, err)
 			}
 		}
@@ -57,11 +62,11 @@ func TestContentDecidesTheFormat(t *testing.T) {
 func TestErrorsNameTheCause(t *testing.T) {
 	for _, c := range []struct{ content, format, want string }{
 		{"\n", "", "export.txt: the file is empty"},
-		{"<lease-workload/>", "", "export.txt: not a known kind of workload"},
+		{"<html/>", "", "export.txt: not a known kind of workload"},
 		{"PK\x03\x04\x00", "", "export.txt: the file is not text"},
 		{gzipped(swfText)[:30], "", "export.txt: the gzip data is damaged or cut short"},
 		{csvText, "swf", "export.txt:1: expected 18 numbers"},
-		{csvText, "cvs", `unknown format "cvs"; use one of swf, csv`},
+		{csvText, "cvs", `unknown format "cvs"; use one of lwf, swf, csv`},
 	} {
 		if _, err := format.ReadWorkload(write(t, c.content), c.format); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want %s", c.content, err, c.want)

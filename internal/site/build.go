@@ -39,9 +39,26 @@ func Uniform(hosts int, size unit.Resources) *Site {
 	if size.Memory == 0 {
 		size.Memory = unit.MaxMemory
 	}
+	return OfGroups(Group{Hosts: hosts, Size: size})
+}
+
+// Group is like hosts, as a workload describes them.
+type Group struct {
+	Hosts  int
+	Size   unit.Resources
+	Shared bool // between tasks
+}
+
+// OfGroups returns a simulated site with a pool for each group: cluster, cluster2 and so on.
+func OfGroups(groups ...Group) *Site {
 	s := withDefaults(Options{Simulated: true})
-	pool := Pool{Name: "cluster", Driver: LocalDriver, Exclusive: true, Size: size}
-	s.addPool(pool, numberedNames(pool.Name, hosts))
+	for i, group := range groups {
+		pool := Pool{Name: "cluster", Driver: LocalDriver, Exclusive: !group.Shared, Size: group.Size}
+		if i > 0 {
+			pool.Name += strconv.Itoa(i + 1)
+		}
+		s.addPool(pool, numberedNames(pool.Name, group.Hosts))
+	}
 	return s
 }
 

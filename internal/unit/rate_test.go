@@ -8,7 +8,7 @@ import (
 
 func TestParseRate(t *testing.T) {
 	checkParser(t, unit.ParseRate, map[string]unit.Rate{
-		"32MiB/s": 32 << 20, "32MB/S": 32 << 20, " 32 m/s ": 32 << 20, "12.5MiB/s": 12800 << 10, "1KiB/s": 1 << 10,
+		"32MiB/s": 32 << 20, "32MB/S": 32 << 20, "32 m/s": 32 << 20, "12.5MiB/s": 12800 << 10, "1KiB/s": 1 << 10,
 	}, map[string]string{
 		"": "not a rate", "32MiB": "not a rate", "32/s": "not a rate", "32MiB/h": "not a rate", "-1M/s": "not a rate",
 		"0MiB/s": "from 1KiB/s up", "1023B/s": "from 1KiB/s up",

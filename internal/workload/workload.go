@@ -14,7 +14,7 @@ import (
 type Workload struct {
 	Jobs  []Job      // by Submit, then in the file's order, except that parents come first
 	Site  *site.Site // nil unless the file describes one
-	Notes []string   // the rows that were left out or clamped, and why
+	Notes []string   // what was left out, changed or assumed, and why
 }
 
 // Job is a request and what the scheduler may not know of it. Its Spec passes Validate(Submit).
@@ -38,12 +38,15 @@ func (t *Tally) Add(line int) {
 }
 
 // Note adds a note such as "3 rows left out: cancelled (first on line 7)", unless no row was counted.
-func (w *Workload) Note(t Tally, what string) {
+func (w *Workload) Note(t Tally, what string) { w.NoteAbout("row", t, what) }
+
+// NoteAbout is Note for a format that has another noun for its rows.
+func (w *Workload) NoteAbout(noun string, t Tally, what string) {
 	switch {
 	case t.rows == 1:
-		w.Notes = append(w.Notes, fmt.Sprintf("1 row %s (line %d)", what, t.firstLine))
+		w.Notes = append(w.Notes, fmt.Sprintf("1 %s %s (line %d)", noun, what, t.firstLine))
 	case t.rows > 1:
-		w.Notes = append(w.Notes, fmt.Sprintf("%d rows %s (first on line %d)", t.rows, what, t.firstLine))
+		w.Notes = append(w.Notes, fmt.Sprintf("%d %ss %s (first on line %d)", t.rows, noun, what, t.firstLine))
 	}
 }
 
