@@ -2,6 +2,7 @@ package runner
 
 import (
 	"fmt"
+	"sync/atomic"
 	"syscall"
 	"time"
 
@@ -28,9 +29,12 @@ type attempt struct {
 	pid     int        // of the main process, and of the process group
 	sampled unit.Bytes // the most memory that the watcher has seen in use
 
-	terminated time.Time   // when TERM was sent, if it was
-	imposed    job.Outcome // why, unless it was only for leftovers
-	detail     string
+	exited atomic.Bool // the main process has; set without the lock, which the watcher may hold for long
+
+	checkpoint *checkpoint   // nil unless the task may checkpoint
+	pause      *pause        // nil unless it is in one
+	paused     time.Duration // in pauses that have ended
+	ending     *ending       // nil until it is told to leave
 }
 
 // usage is what the kernel tells of an attempt's processes as they are reaped.
@@ -52,6 +56,14 @@ func (a *attempt) span() unit.Span {
 	return unit.FromTime(a.began).For(unit.FromDuration(time.Since(a.began)))
 }
 
+// ran returns the time that counts against the limit.
+func (a *attempt) ran() time.Duration {
+	if a.pause != nil {
+		return a.pause.began.Sub(a.began) - a.paused
+	}
+	return time.Since(a.began) - a.paused
+}
+
 // failure is the result of a task that could not be started.
 func (a *attempt) failure(code int, detail string) job.Result {
 	return job.Result{Outcome: job.Errored, ExitCode: code, Detail: detail, Span: a.span()}
@@ -71,9 +83,12 @@ func (a *attempt) result(used usage, starved bool, limit unit.Bytes) job.Result 
 		r.ExitCode = exitSignalled + int(signal)
 		r.Detail = fmt.Sprintf("died of signal %d (%s)", signal, unix.SignalName(signal))
 	}
-	switch {
-	case a.imposed != "": // whatever the code: many programs exit with 0 on TERM
-		r.Outcome, r.Detail = a.imposed, a.detail
+	switch imposed := a.imposed(r.ExitCode); {
+	case imposed == job.Interrupted:
+		r.Outcome, r.Detail, r.Ran = imposed, "", unit.FromDuration(a.ending.ran)
+		r.Killed, r.Saved = a.ending.killed || starved, a.checkpoint != nil && a.checkpoint.saved()
+	case imposed != "":
+		r.Outcome, r.Detail = imposed, a.ending.detail
 	case starved && limit > 0:
 		r.Outcome, r.Detail = job.OutOfMemory, "needed more than its memory limit of "+humanize.IBytes(uint64(limit))
 	case starved:
@@ -82,6 +97,20 @@ func (a *attempt) result(used usage, starved bool, limit unit.Bytes) job.Result 
 		r.Outcome = job.Succeeded
 	}
 	return r
+}
+
+// imposed returns the outcome that holds whatever the exit code, if there is one: many programs exit
+// with 0 on TERM. A task that says it has finished is believed, unless charter's signal ended its main
+// process, such as a shell that had more to run.
+func (a *attempt) imposed(code int) job.Outcome {
+	if a.ending == nil {
+		return ""
+	}
+	finished := a.checkpoint != nil && a.checkpoint.says(noteFinished) && !a.ending.explains(code)
+	if a.ending.outcome == job.Interrupted && finished {
+		return ""
+	}
+	return a.ending.outcome
 }
 
 func (a *attempt) peakMemory(used usage) unit.Bytes {

@@ -25,6 +25,11 @@ const (
 	envHosts   = "CHARTER_HOSTS"
 	envMark    = "CHARTER_MARK"
 	envGPUs    = "CUDA_VISIBLE_DEVICES"
+
+	envCheckpoint = "CHARTER_CHECKPOINT"
+	envFinished   = "CHARTER_FINISHED"
+	envRestored   = "CHARTER_RESTORED"
+	envResumed    = "CHARTER_RESUMED"
 )
 
 // defaultPath is searched for a task that has no PATH.
@@ -49,7 +54,7 @@ func newCommand(order Order, token string) *command {
 	c := &command{args: order.Command, dir: order.Dir, array: order.Array, search: defaultPath}
 	for _, variable := range order.Env {
 		switch name, value, _ := strings.Cut(variable, "="); name {
-		case envJob, envTask, envAttempt, envRank, envHosts, envMark, envGPUs:
+		case envJob, envTask, envAttempt, envRank, envHosts, envMark, envGPUs, envCheckpoint, envFinished, envRestored, envResumed:
 			continue
 		case "PATH":
 			c.search = value
@@ -64,7 +69,7 @@ func newCommand(order Order, token string) *command {
 	return c
 }
 
-func (c *command) start(task job.Task, files []uintptr, attr *syscall.SysProcAttr) (pid int, err error) {
+func (c *command) start(task job.Task, variables []string, files []uintptr, attr *syscall.SysProcAttr) (pid int, err error) {
 	if c.program == "" {
 		if c.program, err = c.find(); err != nil {
 			return 0, err
@@ -74,7 +79,7 @@ func (c *command) start(task job.Task, files []uintptr, attr *syscall.SysProcAtt
 	if c.array {
 		env = append(env, envTask+"="+strconv.Itoa(task.Index))
 	}
-	return syscall.ForkExec(c.program, c.args, &syscall.ProcAttr{Dir: c.dir, Env: env, Files: files, Sys: attr})
+	return syscall.ForkExec(c.program, c.args, &syscall.ProcAttr{Dir: c.dir, Env: append(env, variables...), Files: files, Sys: attr})
 }
 
 // find looks the command up as a shell in the task's folder would. exec.LookPath would use our PATH.
@@ -113,7 +118,7 @@ func (c *command) explain(err error) (code int, detail string) {
 		return exitNotFound, "the command is empty"
 	}
 	if _, ours := errors.AsType[*fs.PathError](err); ours {
-		return exitCannotRun, fmt.Sprintf("cannot make the task's log: %v", err)
+		return exitCannotRun, fmt.Sprintf("cannot make the task's files: %v", err)
 	}
 	if dirErr := unix.Access(c.dir+"/.", unix.X_OK); dirErr != nil {
 		return exitCannotRun, fmt.Sprintf("cannot enter the folder %q: %v", c.dir, dirErr)

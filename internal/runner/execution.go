@@ -25,12 +25,13 @@ type execution struct {
 	mu       sync.Mutex
 	journal  *journal
 	tree     proc.Tree
-	limit    unit.Duration
-	stopped  bool
+	wish     Wish
 	closed   bool     // no more tasks start, even if the clock is set back
 	current  *attempt // nil between tasks
 	untold   bool     // the journal has grown since the last nudge
 	watchful bool     // the watcher will look soon without being woken
+
+	pauseConfirmed bool // Frozen has been reported since the last order
 }
 
 func newExecution(k *keeper, a assignment) *execution {
@@ -41,8 +42,7 @@ func newExecution(k *keeper, a assignment) *execution {
 		command: newCommand(a.Order, a.Token),
 		wake:    make(chan struct{}, 1),
 		tree:    proc.Tree{Session: os.Getpid(), Seen: proc.Now()},
-		limit:   a.Order.Limit,
-		stopped: a.Order.Stop,
+		wish:    a.Order.Wish,
 	}
 	if !k.adopts {
 		e.tree.Marker = marker(a.Token)
@@ -51,11 +51,10 @@ func newExecution(k *keeper, a assignment) *execution {
 }
 
 // amend applies a repeated order.
-func (e *execution) amend(order Order) {
+func (e *execution) amend(wish Wish) {
 	e.mu.Lock()
 	defer e.mu.Unlock()
-	e.limit = order.Limit
-	e.stopped = e.stopped || order.Stop
+	e.wish, e.pauseConfirmed = e.wish.then(wish), false
 	poke(e.wake)
 }
 
@@ -75,7 +74,8 @@ func (e *execution) run() (err error) {
 	defer e.mu.Unlock()
 	e.addSighting()
 	for i, task := range e.order.Tasks {
-		if e.stopped || e.closed || now() > e.order.StartBy {
+		// A pause is meant for the task that runs, or is about to: those after it are given back.
+		if !e.mayStart() || e.closed || i > 0 && e.wish.Pause != 0 {
 			break
 		}
 		result := e.attempt(task, i == len(e.order.Tasks)-1)
@@ -89,6 +89,8 @@ func (e *execution) run() (err error) {
 	return nil
 }
 
+func (e *execution) mayStart() bool { return !e.wish.ending() && now() <= e.order.StartBy }
+
 func (e *execution) confine() {
 	if err := e.keeper.cell.Limit(e.order.Size); err != nil {
 		e.keeper.log.Warn("cannot limit CPU and memory", "job", e.order.Job, "error", err)
@@ -99,7 +101,7 @@ func (e *execution) confine() {
 func (e *execution) attempt(task job.Task, last bool) job.Result {
 	a := &attempt{task: task, last: last, began: time.Now()}
 	e.report(Report{Kind: Began, Task: task.Index, At: unit.FromTime(a.began)})
-	if waited := e.saveOrWait(); waited && (e.stopped || now() > e.order.StartBy) {
+	if waited := e.saveOrWait(); waited && !e.mayStart() {
 		return a.failure(exitCannotRun, "the runner could not write to its folder in time; is the disk full?")
 	}
 	if !e.watchful {
@@ -118,6 +120,8 @@ func (e *execution) attempt(task job.Task, last bool) job.Result {
 	e.mu.Lock()
 
 	e.current = nil
+	e.thaw(a) // it may have been killed while frozen, and the cell serves the next
+	e.noticeRestore(a)
 	e.placeLogs(a, (*logFile).finish)
 	// Reading the count costs a little, and a kill is all but impossible in a task that went well with no limit.
 	starved := (used.status != 0 || e.order.Size.Memory > 0) && e.keeper.cell.RanOutOfMemory()
@@ -133,9 +137,16 @@ func (e *execution) start(a *attempt) (err error) {
 		}
 		files = append(files, fd)
 	}
+	var variables []string
+	if e.order.Checkpoint {
+		if a.checkpoint, err = e.newCheckpoint(a.task); err != nil {
+			return err
+		}
+		variables = a.checkpoint.variables()
+	}
 	attr := &syscall.SysProcAttr{Setpgid: true}
 	e.keeper.cell.Admit(attr)
-	a.pid, err = e.command.start(a.task, files, attr)
+	a.pid, err = e.command.start(a.task, variables, files, attr)
 	return err
 }
 
@@ -147,6 +158,7 @@ func (e *execution) await(a *attempt) usage {
 		used.add(exit)
 		if exit.PID == a.pid {
 			used.status = exit.Status
+			a.exited.Store(true)
 			break
 		}
 	}
@@ -172,8 +184,8 @@ func (e *execution) endLeftovers(a *attempt, used *usage) bool {
 			return false
 		}
 	}
-	if a.terminated.IsZero() {
-		e.terminate(a, "", "")
+	if a.ending == nil {
+		e.end(a, "", "", e.order.Grace)
 		poke(e.wake)
 	}
 	return true

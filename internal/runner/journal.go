@@ -26,6 +26,9 @@ type header struct {
 	Job    job.ID     `json:"job"`
 	Step   int        `json:"step"`
 	Tasks  []job.Task `json:"tasks"`
+
+	Ranks      int  `json:"ranks"`
+	Checkpoint bool `json:"checkpoint,omitempty"`
 }
 
 // sighting says that a keeper led a session at some instant. See proc.Tree.

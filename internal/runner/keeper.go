@@ -8,6 +8,7 @@ import (
 	"os/signal"
 	"sync"
 	"syscall"
+	"time"
 
 	"charter/internal/runner/cgroup"
 	"charter/internal/runner/proc"
@@ -18,6 +19,7 @@ const keeperSocketFD = 3
 
 // keeper is the state of a keeper process.
 type keeper struct {
+	name   string
 	files  layout
 	log    *slog.Logger
 	adopts bool // orphans become our children
@@ -49,7 +51,7 @@ func runKeeper(files layout, name string, log *slog.Logger) error {
 	// A signal that is ignored, as under nohup, would be ignored in every task. One that is caught is not.
 	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGINT)
 
-	k := &keeper{files: files, log: log, adopts: proc.AdoptOrphans() == nil, stdin: stdin, work: make(chan *execution, 1)}
+	k := &keeper{name: name, files: files, log: log, adopts: proc.AdoptOrphans() == nil, stdin: stdin, work: make(chan *execution, 1)}
 	for i, stream := range streams {
 		k.logs[i] = &logFile{spare: files.spareLog(name, stream)}
 	}
@@ -106,7 +108,9 @@ func (k *keeper) serve(runner *link[assignment, nudge]) {
 func (k *keeper) connect(runner *link[assignment, nudge]) bool {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	k.runner = runner
+	if k.runner = runner; runner == nil {
+		time.AfterFunc(unattendedPause, k.thawIfAlone)
+	}
 	k.leaveIfUnwanted()
 	return k.leaving
 }
@@ -115,16 +119,18 @@ func (k *keeper) connect(runner *link[assignment, nudge]) bool {
 func (k *keeper) take(next assignment) *execution {
 	k.mu.Lock()
 	defer k.mu.Unlock()
-	switch {
+	switch known := k.latest != nil && k.latest.token == next.Token; {
 	case k.leaving:
-		return nil
-	case k.latest != nil && k.latest.token == next.Token:
-		k.latest.amend(next.Order)
-		return nil
+	case known && next.Thaw:
+		k.latest.dropPause()
+	case known:
+		k.latest.amend(next.Order.Wish)
+	case !next.Thaw:
+		k.latest = newExecution(k, next)
+		k.unfinished++
+		return k.latest
 	}
-	k.latest = newExecution(k, next)
-	k.unfinished++
-	return k.latest
+	return nil
 }
 
 func (k *keeper) finish() {

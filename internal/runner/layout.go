@@ -35,16 +35,22 @@ func LogPath(home string, id job.ID, step, index, attempt, rank int, stream Stre
 // layout is a home, which names the runner's files in it.
 type layout string
 
-func (l layout) logs() string     { return filepath.Join(string(l), "logs") }
-func (l layout) state() string    { return filepath.Join(string(l), "runner") }
-func (l layout) lock() string     { return filepath.Join(l.state(), "lock") }
-func (l layout) socket() string   { return filepath.Join(l.state(), "socket") }
-func (l layout) ownLog() string   { return filepath.Join(l.state(), "log") }
-func (l layout) journals() string { return filepath.Join(l.state(), "journals") }
-func (l layout) keepers() string  { return filepath.Join(l.state(), "keepers") }
+func (l layout) logs() string        { return filepath.Join(string(l), "logs") }
+func (l layout) checkpoints() string { return filepath.Join(string(l), "checkpoints") }
+func (l layout) state() string       { return filepath.Join(string(l), "runner") }
+func (l layout) lock() string        { return filepath.Join(l.state(), "lock") }
+func (l layout) socket() string      { return filepath.Join(l.state(), "socket") }
+func (l layout) ownLog() string      { return filepath.Join(l.state(), "log") }
+func (l layout) journals() string    { return filepath.Join(l.state(), "journals") }
+func (l layout) keepers() string     { return filepath.Join(l.state(), "keepers") }
 
 func (l layout) jobLogs(id job.ID) string {
 	return filepath.Join(l.logs(), strconv.FormatInt(int64(id), 10))
+}
+
+// checkpoint is the folder of one task, for all its attempts and ranks.
+func (l layout) checkpoint(id job.ID, step, index int) string {
+	return filepath.Join(l.checkpoints(), fmt.Sprintf("%d.%d.%d", id, step, index))
 }
 
 func (l layout) journal(key Key) string {
@@ -53,6 +59,7 @@ func (l layout) journal(key Key) string {
 
 func (l layout) keeperRecord(name string) string { return filepath.Join(l.keepers(), name) }
 func (l layout) keeperSocket(name string) string { return l.keeperRecord(name) + ".socket" }
+func (l layout) note(keeper, name string) string { return l.keeperRecord(keeper) + "." + name }
 
 func (l layout) spareLog(keeper string, stream Stream) string {
 	return filepath.Join(l.logs(), "."+keeper+"."+string(stream))

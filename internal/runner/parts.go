@@ -4,6 +4,7 @@ import (
 	"crypto/rand"
 	"fmt"
 	"os"
+	"slices"
 	"time"
 
 	"charter/internal/job"
@@ -18,6 +19,7 @@ type part struct {
 	keeper   *keeperHandle // nil once released
 	reports  []Report
 	sighting sighting // the latest
+	unpaused bool     // its keeper has been told that it may run
 
 	ordered   bool   // the server has named it, so its reports are wanted and the earlier ones were sent
 	dropped   bool   // it is to be deleted once released
@@ -47,7 +49,10 @@ func (r *runner) carryOut(order Order) {
 // admit starts a part of which there is no record, if it may still start.
 func (r *runner) admit(order Order) {
 	p := &part{
-		header:  header{Key: order.Key, Token: rand.Text(), Boot: r.boot, Job: order.Job, Step: order.Step, Tasks: order.Tasks},
+		header: header{
+			Key: order.Key, Token: rand.Text(), Boot: r.boot, Job: order.Job, Step: order.Step, Tasks: order.Tasks,
+			Ranks: max(1, len(order.Hosts)), Checkpoint: order.Checkpoint,
+		},
 		ordered: true,
 	}
 	r.parts[p.Key] = p
@@ -60,7 +65,7 @@ func (r *runner) admit(order Order) {
 		verdict = p.loseUnended(order.Began, reasonReboot)
 	case order.Began != 0:
 		verdict = p.loseUnended(order.Began, "the runner's record of the task is gone")
-	case !order.Stop && now() <= order.StartBy:
+	case !order.ending() && now() <= order.StartBy:
 		if keeper, err = r.takeKeeper(); err == nil {
 			p.Keeper = keeper.name
 		}
@@ -133,16 +138,20 @@ func (r *runner) conclude(p *part, reports []Report) {
 }
 
 func (r *runner) absorb(p *part, entries []entry) {
-	known := len(p.reports)
+	var news []Report
 	for _, e := range entries {
 		if e.Kind != "" {
+			news = append(news, e.Report)
+		}
+		// Frozen may have ceased to be true by the time of a replay, so the keeper answers each order anew.
+		if e.Kind != "" && e.Kind != Frozen {
 			p.reports = append(p.reports, e.Report)
 		}
 		if e.Sighting.Session != 0 {
 			p.sighting = e.Sighting
 		}
 	}
-	r.tell(p, p.reports[known:])
+	r.tell(p, news)
 	if !p.released() {
 		return
 	}
@@ -165,24 +174,34 @@ func (r *runner) tell(p *part, reports []Report) {
 	}
 }
 
-// dropAllBut drops the parts that a server does not name.
-func (r *runner) dropAllBut(orders []Order) {
-	live := make(map[Key]bool, len(orders))
-	for _, order := range orders {
-		live[order.Key] = true
-	}
-	for key, p := range r.parts {
-		if !live[key] {
-			r.drop(p)
+// unwanted returns the parts that a server has done with.
+func (r *runner) unwanted(request Request) []*part {
+	var parts []*part
+	for _, key := range request.Forget {
+		if p := r.parts[key]; p != nil {
+			parts = append(parts, p)
 		}
 	}
+	if !request.Complete {
+		return parts
+	}
+	named := make(map[Key]bool, len(request.Orders))
+	for _, order := range request.Orders {
+		named[order.Key] = true
+	}
+	for key, p := range r.parts {
+		if !named[key] && !slices.Contains(request.Forget, key) {
+			parts = append(parts, p)
+		}
+	}
+	return parts
 }
 
 // drop deletes a part, after stopping it if it runs.
 func (r *runner) drop(p *part) {
 	p.dropped, p.ordered, p.successor = true, false, nil
 	if p.keeper != nil {
-		p.keeper.assign(p, Order{Key: p.Key, Stop: true})
+		p.keeper.assign(p, Order{Key: p.Key, Wish: Wish{Stop: true}})
 	} else {
 		r.erase(p)
 	}

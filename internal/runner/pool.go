@@ -32,6 +32,9 @@ func readKeeperRecord(files layout, name string) (record keeperRecord, err error
 
 // removeKeeperFiles deletes the record last, as it is how the others are found.
 func removeKeeperFiles(files layout, name string) {
+	for _, note := range notes {
+		os.RemoveAll(files.note(name, note))
+	}
 	for _, path := range []string{files.spareLog(name, Stdout), files.spareLog(name, Stderr), files.keeperSocket(name), files.keeperRecord(name)} {
 		os.Remove(path)
 	}
@@ -48,6 +51,7 @@ type keeperHandle struct {
 }
 
 func (k *keeperHandle) assign(p *part, order Order) {
+	p.unpaused = order.Pause == 0
 	if k.link != nil {
 		k.link.Send(assignment{Token: p.Token, Order: order})
 	}

@@ -7,7 +7,7 @@ import (
 )
 
 // protocolVersion changes when a server could misread an older runner. A new field alone needs no change.
-const protocolVersion = 1
+const protocolVersion = 2
 
 // Key names a part: one rank of one grant.
 type Key struct {
@@ -15,7 +15,7 @@ type Key struct {
 	Rank  int          `json:"rank,omitempty"`
 }
 
-// Order is all that is wanted of a part. For a part that the runner knows, only Limit and Stop have
+// Order is all that is wanted of a part. For a part that the runner knows, only the Wish has
 // effect, and its reports are sent again.
 type Order struct {
 	Key   Key
@@ -32,10 +32,36 @@ type Order struct {
 	Size    unit.Resources // what the part holds on its host, and is limited to
 
 	StartBy unit.Time
-	Began   unit.Time     // when Tasks[0] began, if the server has heard that it did
-	Limit   unit.Duration // zero for none
+	Began   unit.Time // when Tasks[0] began, if the server has heard that it did
 	Grace   unit.Duration
-	Stop    bool
+
+	Checkpoint bool   // each task gets a folder to save in
+	Signal     string // that asks a task to leave, by its name without SIG; empty for TERM
+
+	Wish
+}
+
+// Wish is what may change in an Order. A Stop or an Interrupt is never taken back.
+type Wish struct {
+	Limits map[int]unit.Duration // by task's index; absent for none
+	Pause  unit.Time             // names the pause that the task is to be frozen for; zero for none
+	Stop   bool
+
+	Interrupt bool
+	Notice    unit.Duration // from the interruption until KILL
+	Kill      bool          // no signal comes first
+}
+
+// ending reports whether the part is to start no more tasks.
+func (w Wish) ending() bool { return w.Stop || w.Interrupt }
+
+// then returns the wish that holds once next has followed w. A new server may know less than the last.
+func (w Wish) then(next Wish) Wish {
+	next.Stop = next.Stop || w.Stop
+	if w.Kill || w.Interrupt && !next.Interrupt {
+		next.Interrupt, next.Notice, next.Kill = true, w.Notice, w.Kill
+	}
+	return next
 }
 
 // Request is what a server sends.
@@ -53,6 +79,8 @@ const (
 	Began    Kind = "began"
 	Ended    Kind = "ended"
 	Closed   Kind = "closed"
+	Frozen   Kind = "frozen"
+	Restored Kind = "restored"
 	Released Kind = "released"
 )
 
@@ -60,7 +88,7 @@ const (
 type Report struct {
 	Kind   Kind       `json:"kind,omitempty"`
 	Task   int        `json:"task,omitempty"`  // its index
-	At     unit.Time  `json:"at,omitempty"`    // of Began
+	At     unit.Time  `json:"at,omitempty"`    // of Began, and the Pause of Frozen
 	Result job.Result `json:"result,omitzero"` // of Ended
 }
 
@@ -76,6 +104,7 @@ type Update struct {
 type assignment struct {
 	Token string // from the part's journal
 	Order Order
+	Thaw  bool // in place of an Order: end the pause, and change nothing else
 }
 
 // nudge is what a keeper sends: its journal has grown.

@@ -214,7 +214,7 @@ func (r *runner) verdict(p *part, exit error) []Report {
 // running returns the Began of the task that has no Ended.
 func (p *part) running() (began Report, found bool) {
 	for _, report := range slices.Backward(p.reports) {
-		if report.Kind != Closed {
+		if report.Kind != Closed && report.Kind != Restored {
 			return report, report.Kind == Began
 		}
 	}

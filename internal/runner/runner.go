@@ -26,6 +26,8 @@ type runner struct {
 	cgroups cgroup.Group  // the parent of the keepers' groups
 	changed chan struct{} // the runner may have become free to leave
 
+	deletions sync.WaitGroup // of checkpoints, which may be large
+
 	mu      sync.Mutex
 	server  *link[Request, Update] // nil if none is connected
 	awaited time.Time              // until when to wait for the server that started us
@@ -84,6 +86,7 @@ func runRunner(files layout, log *slog.Logger) error {
 			homeless = errors.Is(err, os.ErrNotExist) || err == nil && !os.SameFile(locked, current)
 		}
 	}
+	r.deletions.Wait()
 	return nil
 }
 
@@ -109,6 +112,9 @@ func (r *runner) mayLeave(homeless bool) bool {
 	defer r.mu.Unlock()
 	unwanted := homeless || r.server == nil && time.Now().After(r.awaited)
 	r.trim(unwanted)
+	if unwanted {
+		r.thawIfIdle()
+	}
 	r.leaving = unwanted && len(r.keepers) == 0
 	return r.leaving
 }
@@ -166,13 +172,12 @@ func (r *runner) obey(server *link[Request, Update], request Request) {
 	if r.server != server {
 		return
 	}
-	for _, key := range request.Forget {
-		if p := r.parts[key]; p != nil {
-			r.drop(p)
-		}
+	unwanted := r.unwanted(request)
+	for _, p := range unwanted {
+		r.discardCheckpoints(p) // while the other ranks are still known
 	}
-	if request.Complete {
-		r.dropAllBut(request.Orders)
+	for _, p := range unwanted {
+		r.drop(p)
 	}
 	for _, order := range request.Orders {
 		r.carryOut(order)

@@ -1,10 +1,8 @@
 package runner
 
 import (
-	"fmt"
 	"time"
 
-	"charter/internal/job"
 	"charter/internal/runner/proc"
 )
 
@@ -45,9 +43,11 @@ func (e *execution) look() (next time.Duration, news bool) {
 		if age >= fastestLook {
 			e.placeLogs(a, (*logFile).publish)
 			a.sampled = max(a.sampled, e.keeper.cell.Resident(), proc.PeakSoFar(a.pid))
-			e.stopped = e.stopped || e.abandoned()
+			e.wish.Stop = e.wish.Stop || e.abandoned()
 		}
-		next = min(max(fastestLook, age/4), slowestLook, e.enforceStartBy(a), e.enforceEnd(a))
+		e.noticeRestore(a)
+		// The pause comes last, since a task that has just been signalled must be thawed.
+		next = min(max(fastestLook, age/4), slowestLook, e.enforceStartBy(a), e.enforceEnd(a), e.enforcePause(a))
 		_ = e.journal.save() // the next save tries again
 	}
 	e.watchful = next <= fastestLook
@@ -66,36 +66,4 @@ func (e *execution) enforceStartBy(a *attempt) time.Duration {
 	e.closed = true
 	e.report(Report{Kind: Closed, Task: a.task.Index})
 	return slowestLook
-}
-
-// enforceEnd sends TERM and KILL when they are due. It returns how long it can wait.
-func (e *execution) enforceEnd(a *attempt) time.Duration {
-	if a.terminated.IsZero() {
-		switch left := e.limit.Std() - time.Since(a.began); {
-		case e.stopped:
-			e.terminate(a, job.Stopped, "")
-		case e.limit == 0:
-			return slowestLook
-		case left > 0:
-			return left
-		default:
-			e.terminate(a, job.OutOfTime, fmt.Sprintf("ran past its time limit of %v", e.limit.Std()))
-		}
-	}
-	overdue := time.Since(a.terminated) - e.order.Grace.Std()
-	if overdue < 0 {
-		return -overdue
-	}
-	if _, err := e.tree.Kill(); err != nil {
-		e.keeper.log.Error("cannot kill a task", "job", e.order.Job, "error", err)
-	}
-	return max(fastestLook, overdue)
-}
-
-// terminate begins a task's grace. The outcome is empty if its main process has ended by itself.
-func (e *execution) terminate(a *attempt, outcome job.Outcome, detail string) {
-	a.terminated, a.imposed, a.detail = time.Now(), outcome, detail
-	if err := e.tree.Terminate(a.pid); err != nil {
-		e.keeper.log.Error("cannot signal all of a task", "job", e.order.Job, "error", err)
-	}
 }

@@ -80,20 +80,27 @@ func (d *Driver) Do(effects []world.Effect) {
 	defer d.mu.Unlock()
 	var request runner.Request
 	var changed []*grant
+	amend := func(id plan.GrantID, change func(*grant)) {
+		if g := d.grants[id]; g != nil {
+			change(g)
+			changed = append(changed, g)
+		}
+	}
 	for _, effect := range effects {
 		switch effect := effect.(type) {
 		case world.Start:
-			g := d.grants[effect.Grant.ID]
-			if g == nil {
-				g = newGrant(effect.Grant.ID, d.orders(effect))
-				d.grants[g.id] = g
+			if id := effect.Grant.ID; d.grants[id] == nil {
+				d.grants[id] = newGrant(id, d.orders(effect))
 			}
-			g.restate(effect.Spec.Steps[effect.Grant.Step].Limit)
-			changed = append(changed, g)
+			amend(effect.Grant.ID, func(g *grant) { g.restate(limits(effect)) })
 		case world.Stop:
-			if g := d.grants[effect.Grant]; g != nil && g.cancel() {
-				changed = append(changed, g)
-			}
+			amend(effect.Grant, (*grant).cancel)
+		case world.Interrupt:
+			amend(effect.Grant, func(g *grant) { g.interrupt(effect) })
+		case world.Freeze:
+			amend(effect.Grant, func(g *grant) { g.pause(effect.Pause) })
+		case world.Thaw:
+			amend(effect.Grant, func(g *grant) { g.pause(0) })
 		case world.Forget:
 			if g := d.grants[effect.Grant]; g != nil {
 				delete(d.grants, g.id)
@@ -103,7 +110,7 @@ func (d *Driver) Do(effects []world.Effect) {
 	}
 	for _, g := range slices.Compact(changed) {
 		if d.grants[g.id] == g { // an order after its Forget would start the grant anew
-			request.Orders = append(request.Orders, g.orders...)
+			request.Orders = append(request.Orders, g.orders()...)
 		}
 	}
 
@@ -218,7 +225,7 @@ func (d *Driver) attach(client *runner.Client) {
 	defer d.mu.Unlock()
 	request := runner.Request{Complete: true}
 	for _, id := range slices.Sorted(maps.Keys(d.grants)) {
-		request.Orders = append(request.Orders, d.grants[id].orders...)
+		request.Orders = append(request.Orders, d.grants[id].orders()...)
 	}
 	d.client = client
 	client.Send(request)
@@ -244,8 +251,8 @@ func (d *Driver) translate(update runner.Update) []world.Event {
 		return nil
 	}
 	events := g.take(update)
-	if g.failing() && g.stop() {
-		d.client.Send(runner.Request{Orders: slices.Clone(g.orders)})
+	if g.stopIfFailing() {
+		d.client.Send(runner.Request{Orders: g.orders()})
 	}
 	return events
 }

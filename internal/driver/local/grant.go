@@ -1,7 +1,6 @@
 package local
 
 import (
-	"fmt"
 	"slices"
 
 	"charter/internal/job"
@@ -13,68 +12,78 @@ import (
 
 // grant is a live grant: what is wanted of its ranks and, if there are several, what they have reported.
 type grant struct {
-	id        plan.GrantID
-	orders    []runner.Order // by rank
-	cancelled bool           // by the engine, as against by a rank's failure
+	id      plan.GrantID
+	terms   []runner.Order // by rank, without the wish
+	wish    runner.Wish    // the same for every rank
+	ordered job.Outcome    // the end that the engine has asked for, as against a rank's failure
 
-	ranks        []rank // empty for a grant on one node, whose reports pass straight through
-	toldBegan    bool
-	toldReleased bool
+	ranks ranks // empty for a grant on one node, whose reports pass straight through
+	told  struct{ began, restored, frozen, released bool }
 }
 
-// rank is what one rank has reported of a grant's only task. A repeated report changes nothing.
-type rank struct {
-	began    unit.Time
-	result   job.Result // with no Outcome until it has ended
-	released bool
-}
-
-func (r rank) absent() bool { return r.released && r.result.Outcome == "" }
-func (r rank) failed() bool { return r.result.Outcome != "" && r.result.Outcome != job.Succeeded }
-
-func newGrant(id plan.GrantID, orders []runner.Order) *grant {
-	g := &grant{id: id, orders: orders}
-	if len(orders) > 1 {
-		g.ranks = make([]rank, len(orders))
+func newGrant(id plan.GrantID, terms []runner.Order) *grant {
+	g := &grant{id: id, terms: terms}
+	if len(terms) > 1 {
+		g.ranks = make(ranks, len(terms))
 	}
 	return g
 }
 
 func (g *grant) keys() []runner.Key {
-	keys := make([]runner.Key, len(g.orders))
-	for i := range g.orders {
-		keys[i] = g.orders[i].Key
+	keys := make([]runner.Key, len(g.terms))
+	for i := range g.terms {
+		keys[i] = g.terms[i].Key
 	}
 	return keys
 }
 
-// restate sets the time limit, and has the grant's events given again as the runner repeats its reports.
-func (g *grant) restate(limit unit.Duration) {
-	for i := range g.orders {
-		g.orders[i].Limit = limit
+// orders returns all that is now wanted of each rank.
+func (g *grant) orders() []runner.Order {
+	orders := slices.Clone(g.terms)
+	for i := range orders {
+		orders[i].Wish = g.wish
 	}
-	g.toldBegan, g.toldReleased = false, false
+	return orders
 }
 
-// cancel is stop, at the engine's wish.
-func (g *grant) cancel() bool {
-	changed := g.stop()
-	g.cancelled = g.cancelled || changed
-	return changed
+// restate sets the time limits, and has the grant's events given again as the runner repeats its reports.
+func (g *grant) restate(limits map[int]unit.Duration) {
+	g.wish.Limits = limits
+	g.told.began, g.told.restored, g.told.released = false, false, false
 }
 
-// stop orders every rank to stop, and reports whether that is news.
-func (g *grant) stop() (changed bool) {
-	for i := range g.orders {
-		changed = changed || !g.orders[i].Stop
-		g.orders[i].Stop = true
+func (g *grant) cancel() {
+	if !g.wish.Stop {
+		g.wish.Stop, g.ordered = true, job.Stopped
 	}
-	return changed
 }
 
-// failing reports whether some rank has made it pointless for the others to go on.
-func (g *grant) failing() bool {
-	return slices.ContainsFunc(g.ranks, func(r rank) bool { return r.failed() || r.absent() })
+func (g *grant) interrupt(order world.Interrupt) {
+	if !g.wish.Stop {
+		g.ordered = job.Interrupted
+	}
+	g.wish.Interrupt, g.wish.Notice, g.wish.Kill = true, order.Notice, g.wish.Kill || order.Kill
+	if g.wish.Kill {
+		g.wish.Notice = 0
+	}
+}
+
+// pause asks for a pause, to be confirmed anew, or with zero for none.
+func (g *grant) pause(from unit.Time) {
+	g.wish.Pause, g.told.frozen = from, false
+	for i := range g.ranks {
+		g.ranks[i].frozen = 0
+	}
+}
+
+// stopIfFailing stops the ranks if one has made it pointless for the others to go on, and reports
+// whether it did. Ranks that are being interrupted keep their notice.
+func (g *grant) stopIfFailing() bool {
+	if g.wish.Stop || g.wish.Interrupt {
+		return false
+	}
+	g.wish.Stop = g.ranks.any((*rank).failed) || g.ranks.any((*rank).absent)
+	return g.wish.Stop
 }
 
 // take returns the events that an update gives rise to.
@@ -86,17 +95,8 @@ func (g *grant) take(update runner.Update) []world.Event {
 		}
 		return events
 	}
-
-	r := &g.ranks[update.Key.Rank]
 	for _, report := range update.Reports {
-		switch report.Kind {
-		case runner.Began:
-			r.began = report.At
-		case runner.Ended:
-			r.result = report.Result
-		case runner.Released:
-			r.released = true
-		}
+		g.ranks[update.Key.Rank].note(report)
 	}
 	return g.joinedEvents()
 }
@@ -109,75 +109,39 @@ func (g *grant) event(report runner.Report) world.Event {
 		return world.Ended{Grant: g.id, Task: report.Task, Result: report.Result}
 	case runner.Closed:
 		return world.Closed{Grant: g.id, Last: report.Task}
+	case runner.Frozen:
+		return world.Frozen{Grant: g.id, Pause: report.At}
+	case runner.Restored:
+		return world.Restored{Grant: g.id}
 	default:
 		return world.Released{Grant: g.id}
 	}
 }
 
-// joinedEvents returns what the engine has yet to hear: the task began when its first rank did, and
-// has ended when all are released.
+// joinedEvents returns what the engine has yet to hear. The task has begun, or restored its state, when
+// one rank has. It is frozen, or has ended, when all are.
 func (g *grant) joinedEvents() []world.Event {
 	var events []world.Event
-	began, released := unit.Never, true
-	for _, r := range g.ranks {
-		if r.began != 0 {
-			began = min(began, r.began)
-		}
-		released = released && r.released
+	news := func(told *bool, holds bool) bool {
+		fresh := holds && !*told
+		*told = *told || holds
+		return fresh
 	}
-	if began != unit.Never && !g.toldBegan {
-		g.toldBegan = true
-		events = append(events, world.Began{Grant: g.id, Task: g.orders[0].Tasks[0].Index, At: began})
+	began := g.ranks.began()
+	if news(&g.told.began, began != unit.Never) {
+		events = append(events, world.Began{Grant: g.id, Task: g.terms[0].Tasks[0].Index, At: began})
 	}
-	if released && !g.toldReleased {
-		g.toldReleased = true
+	if news(&g.told.restored, g.ranks.any(func(r *rank) bool { return r.restored })) {
+		events = append(events, world.Restored{Grant: g.id})
+	}
+	if news(&g.told.frozen, g.wish.Pause != 0 && g.ranks.frozen(g.wish.Pause)) {
+		events = append(events, world.Frozen{Grant: g.id, Pause: g.wish.Pause})
+	}
+	if news(&g.told.released, g.ranks.released()) {
 		if began != unit.Never {
-			events = append(events, world.Ended{Grant: g.id, Task: g.orders[0].Tasks[0].Index, Result: g.joinedResult(began)})
+			events = append(events, world.Ended{Grant: g.id, Task: g.terms[0].Tasks[0].Index, Result: g.ranks.result(g.ordered)})
 		}
 		events = append(events, world.Released{Grant: g.id})
 	}
 	return events
-}
-
-func (g *grant) joinedResult(began unit.Time) job.Result {
-	joined := g.decisiveResult()
-	joined.Span, joined.CPUTime, joined.PeakMemory = began.For(0), 0, 0
-	for _, r := range g.ranks {
-		joined.Span.End = max(joined.Span.End, r.result.Span.End)
-		joined.CPUTime += r.result.CPUTime
-		joined.PeakMemory = max(joined.PeakMemory, r.result.PeakMemory)
-	}
-	return joined
-}
-
-// decisiveResult returns the first failure. It goes by the ranks' own times, since a replay brings
-// their reports in another order. A rank that was stopped is an effect, so any other cause comes first.
-func (g *grant) decisiveResult() job.Result {
-	first, stopped := -1, -1
-	for i, r := range g.ranks {
-		switch {
-		case r.result.Outcome == job.Stopped:
-			stopped = i
-		case r.failed() && (first < 0 || r.result.Span.End < g.ranks[first].result.Span.End):
-			first = i
-		}
-	}
-	switch absent := slices.IndexFunc(g.ranks, rank.absent); {
-	case first >= 0:
-		result := g.ranks[first].result
-		detail := fmt.Sprintf("rank %d failed first", first)
-		if result.Detail != "" {
-			detail += ": " + result.Detail
-		}
-		result.Detail = detail
-		return result
-	case absent >= 0 && !g.cancelled:
-		return job.Result{Outcome: job.Lost, ExitCode: -1, Detail: fmt.Sprintf("rank %d did not start in time", absent)}
-	case stopped >= 0:
-		return g.ranks[stopped].result
-	case absent >= 0:
-		return job.Result{Outcome: job.Stopped, ExitCode: -1}
-	default:
-		return g.ranks[0].result
-	}
 }

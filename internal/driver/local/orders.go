@@ -4,8 +4,10 @@ import (
 	"slices"
 	"strconv"
 
+	"charter/internal/job"
 	"charter/internal/runner"
 	"charter/internal/site"
+	"charter/internal/unit"
 	"charter/internal/world"
 )
 
@@ -25,6 +27,9 @@ func (d *Driver) orders(start world.Start) []runner.Order {
 		StartBy: grant.StartBy,
 		Began:   grant.Began,
 		Grace:   step.Grace,
+
+		Checkpoint: step.Interrupt == job.Checkpoint,
+		Signal:     step.Signal,
 	}
 	if len(hosts) > 1 {
 		for _, host := range hosts {
@@ -42,6 +47,19 @@ func (d *Driver) orders(start world.Start) []runner.Order {
 		orders[rank] = order
 	}
 	return orders
+}
+
+// limits returns the time limit of each of a grant's tasks, by index.
+func limits(start world.Start) map[int]unit.Duration {
+	step := &start.Spec.Steps[start.Grant.Step]
+	if step.Limit == 0 {
+		return nil
+	}
+	limits := make(map[int]unit.Duration, len(start.Grant.Tasks))
+	for _, task := range start.Grant.Tasks {
+		limits[task.Index] = start.Grant.Limit(step, task)
+	}
+	return limits
 }
 
 // device names a host's nth GPU. A grant from before the site file was edited may name one that is gone.

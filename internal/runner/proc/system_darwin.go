@@ -13,7 +13,8 @@ import (
 
 const (
 	maxrssUnit unit.Bytes = 1
-	zombie                = 5 // SZOMB in sys/proc.h
+	stopped               = 4 // SSTOP in sys/proc.h
+	zombie                = 5 // SZOMB
 )
 
 // Now returns the present instant.
@@ -82,7 +83,7 @@ func read(entry *unix.KinfoProc) (p Process, live bool) {
 		return Process{}, false
 	}
 	started := Instant(entry.Proc.P_starttime.Nano() / int64(time.Microsecond))
-	return Process{pid, int(entry.Eproc.Ppid), int(entry.Eproc.Pgid), session, started}, true
+	return Process{pid, int(entry.Eproc.Ppid), int(entry.Eproc.Pgid), session, started, entry.Proc.P_stat != stopped}, true
 }
 
 // environment returns what a process was started with, its arguments included, or nothing if we may

@@ -119,7 +119,8 @@ func read(entry procfs.Proc) (p Process, live bool) {
 	if err != nil || (stat.State == "Z" || stat.State == "X") && stat.NumThreads <= 1 {
 		return Process{}, false
 	}
-	return Process{stat.PID, stat.PPID, stat.PGRP, stat.Session, Instant(stat.Starttime)}, true
+	awake := stat.State == "R" || stat.State == "S"
+	return Process{stat.PID, stat.PPID, stat.PGRP, stat.Session, Instant(stat.Starttime), awake}, true
 }
 
 // environment returns what a process was started with, or nothing if we may not see it.

@@ -14,6 +14,7 @@ type Instant int64
 type Process struct {
 	PID, Parent, Group, Session int
 	Started                     Instant
+	Awake                       bool // neither stopped nor held in the kernel, where a STOP would wait for it
 }
 
 // Signal sends sig to p, unless p has ended.
@@ -87,20 +88,22 @@ func (t *Tree) pick(table []Process) []Process {
 	return members
 }
 
-// Terminate sends TERM to every member, and wakes those that are stopped so that they can act on it.
-// No process gets it twice, since some programs abandon their save at the second. Group is the process
-// group that the tree began as: signalling it whole also reaches a child that is just being forked.
-func (t *Tree) Terminate(group int) error {
-	_ = syscall.Kill(-group, syscall.SIGTERM) // the group may be empty by now
-	_ = syscall.Kill(-group, syscall.SIGCONT)
+// Signal sends each of the signals to every member, once, and returns the members as they were before.
+// Group is the process group that the tree began as: signalling it whole also reaches a child that is
+// just being forked. The others are listed first, which spares what a handler starts in order to save.
+func (t *Tree) Signal(group int, signals ...syscall.Signal) ([]Process, error) {
 	members, err := t.Members()
+	for _, sig := range signals {
+		_ = syscall.Kill(-group, sig) // the group may be empty by now
+	}
 	for _, p := range members {
-		if p.Group != group {
-			p.Signal(syscall.SIGTERM)
-			p.Signal(syscall.SIGCONT)
+		if current, _ := syscall.Getpgid(p.PID); current != group {
+			for _, sig := range signals {
+				p.Signal(sig)
+			}
 		}
 	}
-	return err
+	return members, err
 }
 
 // Kill sends KILL to every member, and returns how many there were. One may have forked meanwhile,

@@ -93,6 +93,10 @@ func (r *Rig) record(event world.Event) {
 		id = event.Grant
 	case world.Closed:
 		id = event.Grant
+	case world.Frozen:
+		id = event.Grant
+	case world.Restored:
+		id = event.Grant
 	case world.Released:
 		id = event.Grant
 	}
@@ -145,6 +149,19 @@ func (w *Work) Times(n int) *Work {
 
 // Stop returns the effect that stops the grant.
 func (w *Work) Stop() world.Stop { return world.Stop{Grant: w.Grant.ID} }
+
+// MakeWay returns the effect that interrupts the grant, with a notice that no test outlasts.
+func (w *Work) MakeWay() world.Interrupt {
+	return world.Interrupt{Grant: w.Grant.ID, Notice: unit.Hour}
+}
+
+// Freeze returns the effect that freezes the grant.
+func (w *Work) Freeze(pause unit.Time) world.Freeze {
+	return world.Freeze{Grant: w.Grant.ID, Pause: pause}
+}
+
+// Thaw returns the effect that thaws the grant.
+func (w *Work) Thaw() world.Thaw { return world.Thaw{Grant: w.Grant.ID} }
 
 // Forget returns the effect that forgets the grant.
 func (w *Work) Forget() world.Forget { return world.Forget{Grant: w.Grant.ID} }
@@ -210,6 +227,10 @@ func (r *Rig) Story(w *Work) string {
 			story = append(story, fmt.Sprint(event.Result.Outcome, " ", event.Task))
 		case world.Closed:
 			story = append(story, fmt.Sprint("closed ", event.Last))
+		case world.Frozen:
+			story = append(story, fmt.Sprint("frozen ", int64(event.Pause)))
+		case world.Restored:
+			story = append(story, "restored")
 		case world.Released:
 			story = append(story, "released")
 		}
