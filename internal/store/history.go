@@ -55,7 +55,7 @@ func (s *Store) History(ctx context.Context, id job.ID, f AttemptFilter) (h Hist
 }
 
 // FirstFailure returns the first attempt of a job that did not succeed and was its task's last, or nil.
-// An attempt that charter was asked to stop counts only if there is no other.
+// An attempt that charter was asked to stop counts only if there is no other, and one that made way never.
 func (s *Store) FirstFailure(ctx context.Context, id job.ID) (failure *Attempt, err error) {
 	err = s.reader.transact(ctx, func(t *transaction) {
 		if found := query(t, scanAttempt, firstFailure, int64(id)); len(found) > 0 {
@@ -69,7 +69,7 @@ const (
 	selectAttempts = `SELECT sequence, step, task, attempt, retried, hosts, result FROM attempts a `
 	attemptsOfJob  = selectAttempts + `INDEXED BY attempts_by_job WHERE job = ? AND sequence > ? ORDER BY sequence LIMIT ?`
 	attemptsOfTask = selectAttempts + `INDEXED BY attempts_by_task WHERE job = ? AND task = ? AND sequence > ? ORDER BY sequence LIMIT ?`
-	firstFailure   = selectAttempts + `INDEXED BY attempts_by_job WHERE job = ? AND outcome != 'done' AND NOT EXISTS (
+	firstFailure   = selectAttempts + `INDEXED BY attempts_by_job WHERE job = ? AND outcome NOT IN ('done', 'interrupted') AND NOT EXISTS (
 		SELECT 1 FROM attempts later INDEXED BY attempts_by_task
 		WHERE later.job = a.job AND later.task = a.task AND later.step = a.step AND later.sequence > a.sequence)
 		ORDER BY outcome = 'cancelled', sequence LIMIT 1`

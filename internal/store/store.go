@@ -80,9 +80,13 @@ func createPrivate(path string) error {
 }
 
 // Connect returns connections to an existing file, set up as a store's are: a commit is durable.
+// No other process can use the file while they are open.
 func Connect(path string, connections int) (*sql.DB, error) {
 	settings := url.Values{
 		"mode": {"rw"},
+		// It locks the file for this process, and so keeps the log's index on the heap. By default that
+		// is a mapped file, which network file systems cannot be trusted with.
+		"vfs": {"unix-excl"},
 		"_pragma": {
 			"busy_timeout(5000)",
 			"journal_mode(WAL)",

@@ -128,13 +128,23 @@ func TestEveryRecordComesBack(t *testing.T) {
 	path := newPath(t)
 	first := open(t, path, "a", "b", "c")
 	commitEverything(t, first)
-	for _, suffix := range []string{"", "-wal", "-shm"} {
+	for _, suffix := range []string{"", "-wal"} {
 		info, err := os.Stat(path + suffix)
 		check(t, err)
 		equal(t, info.Mode().Perm(), os.FileMode(0o600))
 	}
 	check(t, first.Close())
 	expectEverything(t, open(t, path, "a", "b", "c"))
+}
+
+func TestTheStoreNeedsNoSharedMemory(t *testing.T) {
+	path := newPath(t)
+	s := open(t, path, "a", "b", "c")
+	commitEverything(t, s)
+	expectEverything(t, s)
+	files, err := filepath.Glob(path + "*")
+	check(t, err)
+	equal(t, files, []string{path, path + "-wal"})
 }
 
 func TestAStoreOfTheFirstReleaseOpens(t *testing.T) {
