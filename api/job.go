@@ -47,7 +47,20 @@ type Job struct {
 	After           []int64   `json:"after,omitempty"`
 	Retries         int       `json:"retries,omitempty"`
 	Interrupt       string    `json:"interrupt"`
+	GraceSeconds    float64   `json:"grace_seconds"`
+	Signal          string    `json:"signal,omitempty" doc:"What asks for a checkpoint; absent unless interrupt is checkpoint."`
+	Checkpoints     Evidence  `json:"checkpoints,omitempty" enum:"unproved,trusted,proved" doc:"Whether plans count on them; absent unless interrupt is checkpoint."`
 }
+
+// Evidence is the ground for believing that a job's tasks can checkpoint.
+type Evidence string
+
+// The kinds of evidence.
+const (
+	Unproved Evidence = "unproved" // so they are planned as if they would restart
+	Trusted  Evidence = "trusted"  // the job or the site says to believe it
+	Proved   Evidence = "proved"   // one has saved its state, or has said that it restored it
+)
 
 // TaskCounts says where a job's tasks are. The other counts add up to Total.
 type TaskCounts struct {
@@ -85,6 +98,8 @@ type RunningTask struct {
 	Hosts   []string  `json:"hosts" doc:"By rank."`
 	GPUs    [][]int   `json:"gpus,omitempty" doc:"For each rank, which of its host's GPUs."`
 	Began   time.Time `json:"began,omitzero" doc:"Absent while it is being started."`
+	State   string    `json:"state" enum:"starting,running,paused,leaving" doc:"A task is leaving once it has been told to make way."`
+	Piece
 }
 
 // Attempt is one try at a task that has ended.
@@ -92,13 +107,17 @@ type Attempt struct {
 	Task            int       `json:"task" doc:"Its index in the array; 0 if the job is not one."`
 	Attempt         int       `json:"attempt" doc:"From 1."`
 	Hosts           []string  `json:"hosts" doc:"By rank."`
-	Outcome         string    `json:"outcome" doc:"done, failed, out-of-time, out-of-memory, cancelled or lost."`
+	Outcome         string    `json:"outcome" doc:"done, failed, out-of-time, out-of-memory, cancelled, interrupted or lost."`
 	ExitCode        int       `json:"exit_code" doc:"As a shell gives it: 128+N for signal N. -1 if unknown."`
 	Detail          string    `json:"detail,omitempty"`
 	Began           time.Time `json:"began,omitzero"`
 	Ended           time.Time `json:"ended,omitzero"`
 	CPUSeconds      float64   `json:"cpu_seconds"`
 	PeakMemoryBytes int64     `json:"peak_memory_bytes"`
+
+	RanSeconds float64 `json:"ran_seconds,omitempty" doc:"If interrupted: for how long it had run."`
+	Saved      bool    `json:"saved,omitempty" doc:"If interrupted: it wrote to its checkpoint folder after the signal."`
+	Killed     bool    `json:"killed,omitempty" doc:"If interrupted: it did not leave by itself, so its work since the last save is lost."`
 }
 
 // AttemptPage is some of a job's attempts, in the order in which they ended.

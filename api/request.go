@@ -19,12 +19,12 @@ type JobRequest struct {
 
 	Time     string `json:"time,omitempty" example:"1h30m" doc:"The limit on each task's running time. A promise needs one."`
 	Estimate string `json:"estimate,omitempty" doc:"How long a task is expected to take."`
-	Grace    string `json:"grace,omitempty" doc:"The time between TERM and KILL. The site sets the default."`
+	Grace    string `json:"grace,omitempty" doc:"The time between the signal and KILL. The site sets the default."`
 
 	Deadline time.Time `json:"deadline,omitzero" doc:"Asks for a promise to be done by then."`
 	Start    time.Time `json:"start,omitzero" doc:"Nothing runs before then."`
 	At       time.Time `json:"at,omitzero" doc:"Asks for a reservation that starts then."`
-	Now      bool      `json:"now,omitempty" doc:"Asks to start at once or be refused."`
+	Now      bool      `json:"now,omitempty" doc:"Asks to start at once, or as soon as other work has made way, or be refused."`
 	Budget   string    `json:"budget,omitempty" example:"40.50" doc:"The most that the job may cost, in dollars."`
 
 	Nodes  int    `json:"nodes,omitempty" doc:"How many hosts each task takes at once; 1 by default."`
@@ -37,6 +37,9 @@ type JobRequest struct {
 	After     []int64 `json:"after,omitempty" doc:"Jobs that must be done first."`
 	Retries   int     `json:"retries,omitempty" doc:"How often a task that fails is run again."`
 	Interrupt string  `json:"interrupt,omitempty" doc:"What may be done to a running task: never (the default), pause, restart or checkpoint."`
+
+	Signal          string `json:"signal,omitempty" example:"USR1" doc:"What asks a task for a checkpoint; TERM by default."`
+	TrustCheckpoint bool   `json:"trust_checkpoint,omitempty" doc:"Plan on the task's checkpoints before it has shown that it can make one."`
 }
 
 // ExtendRequest asks for new terms for a job. An absent field changes nothing.
@@ -73,6 +76,9 @@ type OfferFields struct {
 	CPUs     string    `json:"cpus,omitempty"`
 	Memory   string    `json:"memory,omitempty"`
 	GPUs     string    `json:"gpus,omitempty"`
+
+	Interrupt       string `json:"interrupt,omitempty"`
+	TrustCheckpoint bool   `json:"trust_checkpoint,omitempty"`
 }
 
 // Segment is booked room for tasks: Width side by side, Rounds times in a row.
@@ -83,4 +89,12 @@ type Segment struct {
 	Nodes  int       `json:"nodes" doc:"Of each task."`
 	Width  int       `json:"width" doc:"How many tasks run side by side."`
 	Rounds int       `json:"rounds" doc:"How many run one after another."`
+	Piece
+}
+
+// Piece is how the room for one task differs from that in which it runs from its beginning to its end.
+type Piece struct {
+	FromSeconds float64  `json:"from_seconds,omitempty" doc:"The running time that is counted on as done before."`
+	Pauses      []Window `json:"pauses,omitempty" doc:"When the task is frozen, and holds no CPUs."`
+	Cut         string   `json:"cut,omitempty" enum:"signal,kill" doc:"How the task is made to leave, if it is not done by the end. It goes on in another piece."`
 }

@@ -19,15 +19,16 @@ type Calendar struct {
 type Booking struct {
 	Job   int64     `json:"job"`
 	Name  string    `json:"name,omitempty"`
-	State string    `json:"state" doc:"running; booked, for a promise; or held, for a best-effort job."`
+	State string    `json:"state" doc:"running; paused; booked, for a promise; or held, for a best-effort job."`
 	Pool  string    `json:"pool"`
 	Hosts []string  `json:"hosts,omitempty" doc:"Absent until they are picked."`
 	Nodes int       `json:"nodes" doc:"Of each task."`
-	Tasks int       `json:"tasks"`
+	Tasks int       `json:"tasks" doc:"How many are done by its end: none if it is cut."`
 	Width int       `json:"width" doc:"How many of the tasks run side by side."`
 	Need  Resources `json:"need" doc:"On each node."`
 	Start time.Time `json:"start"`
 	End   time.Time `json:"end,omitzero" doc:"Absent if the tasks have no time limit."`
+	Piece
 }
 
 // HostList is every host, in the order of the site file.

@@ -61,12 +61,22 @@ components:
           items:
             type: string
           type: array
+        killed:
+          description: "If interrupted: it did not leave by itself, so its work since the last save is lost."
+          type: boolean
         outcome:
-          description: done, failed, out-of-time, out-of-memory, cancelled or lost.
+          description: done, failed, out-of-time, out-of-memory, cancelled, interrupted or lost.
           type: string
         peak_memory_bytes:
           format: int64
           type: integer
+        ran_seconds:
+          description: "If interrupted: for how long it had run."
+          format: double
+          type: number
+        saved:
+          description: "If interrupted: it wrote to its checkpoint folder after the signal."
+          type: boolean
         task:
           description: Its index in the array; 0 if the job is not one.
           format: int64
@@ -94,10 +104,20 @@ components:
       type: object
     Booking:
       properties:
+        cut:
+          description: How the task is made to leave, if it is not done by the end. It goes on in another piece.
+          enum:
+            - signal
+            - kill
+          type: string
         end:
           description: Absent if the tasks have no time limit.
           format: date-time
           type: string
+        from_seconds:
+          description: The running time that is counted on as done before.
+          format: double
+          type: number
         hosts:
           description: Absent until they are picked.
           items:
@@ -115,15 +135,21 @@ components:
           description: Of each task.
           format: int64
           type: integer
+        pauses:
+          description: When the task is frozen, and holds no CPUs.
+          items:
+            $ref: "#/components/schemas/Window"
+          type: array
         pool:
           type: string
         start:
           format: date-time
           type: string
         state:
-          description: running; booked, for a promise; or held, for a best-effort job.
+          description: running; paused; booked, for a promise; or held, for a best-effort job.
           type: string
         tasks:
+          description: "How many are done by its end: none if it is cut."
           format: int64
           type: integer
         width:
@@ -260,6 +286,13 @@ components:
           description: In dollars.
           format: double
           type: number
+        checkpoints:
+          description: Whether plans count on them; absent unless interrupt is checkpoint.
+          enum:
+            - unproved
+            - trusted
+            - proved
+          type: string
         command:
           description: "For display: a byte that is not UTF-8 is shown as \\xNN."
           items:
@@ -285,6 +318,9 @@ components:
         finished:
           format: date-time
           type: string
+        grace_seconds:
+          format: double
+          type: number
         id:
           format: int64
           type: integer
@@ -315,6 +351,9 @@ components:
           type: integer
         risk:
           description: Why the promise may not be, or was not, kept.
+          type: string
+        signal:
+          description: What asks for a checkpoint; absent unless interrupt is checkpoint.
           type: string
         start:
           description: Nothing runs before then.
@@ -352,6 +391,7 @@ components:
         - nodes
         - need
         - interrupt
+        - grace_seconds
       type: object
     JobDetail:
       properties:
@@ -370,6 +410,13 @@ components:
           description: In dollars.
           format: double
           type: number
+        checkpoints:
+          description: Whether plans count on them; absent unless interrupt is checkpoint.
+          enum:
+            - unproved
+            - trusted
+            - proved
+          type: string
         command:
           description: "For display: a byte that is not UTF-8 is shown as \\xNN."
           items:
@@ -403,6 +450,9 @@ components:
         finished:
           format: date-time
           type: string
+        grace_seconds:
+          format: double
+          type: number
         id:
           format: int64
           type: integer
@@ -446,6 +496,9 @@ components:
           items:
             $ref: "#/components/schemas/RunningTask"
           type: array
+        signal:
+          description: What asks for a checkpoint; absent unless interrupt is checkpoint.
+          type: string
         start:
           description: Nothing runs before then.
           format: date-time
@@ -485,6 +538,7 @@ components:
         - nodes
         - need
         - interrupt
+        - grace_seconds
         - attempts
       type: object
     JobPage:
@@ -556,7 +610,7 @@ components:
             - V100:1
           type: string
         grace:
-          description: The time between TERM and KILL. The site sets the default.
+          description: The time between the signal and KILL. The site sets the default.
           type: string
         interrupt:
           description: "What may be done to a running task: never (the default), pause, restart or checkpoint."
@@ -573,7 +627,7 @@ components:
           format: int64
           type: integer
         now:
-          description: Asks to start at once or be refused.
+          description: Asks to start at once, or as soon as other work has made way, or be refused.
           type: boolean
         pool:
           description: Any pool by default.
@@ -582,6 +636,11 @@ components:
           description: How often a task that fails is run again.
           format: int64
           type: integer
+        signal:
+          description: What asks a task for a checkpoint; TERM by default.
+          examples:
+            - USR1
+          type: string
         start:
           description: Nothing runs before then.
           format: date-time
@@ -591,6 +650,9 @@ components:
           examples:
             - 1h30m
           type: string
+        trust_checkpoint:
+          description: Plan on the task's checkpoints before it has shown that it can make one.
+          type: boolean
       required:
         - command
         - dir
@@ -692,12 +754,16 @@ components:
           type: string
         gpus:
           type: string
+        interrupt:
+          type: string
         memory:
           type: string
         nodes:
           format: int64
           type: integer
         now:
+          type: boolean
+        trust_checkpoint:
           type: boolean
       type: object
     Resources:
@@ -736,6 +802,16 @@ components:
           description: Absent while it is being started.
           format: date-time
           type: string
+        cut:
+          description: How the task is made to leave, if it is not done by the end. It goes on in another piece.
+          enum:
+            - signal
+            - kill
+          type: string
+        from_seconds:
+          description: The running time that is counted on as done before.
+          format: double
+          type: number
         gpus:
           description: For each rank, which of its host's GPUs.
           items:
@@ -749,6 +825,19 @@ components:
           items:
             type: string
           type: array
+        pauses:
+          description: When the task is frozen, and holds no CPUs.
+          items:
+            $ref: "#/components/schemas/Window"
+          type: array
+        state:
+          description: A task is leaving once it has been told to make way.
+          enum:
+            - starting
+            - running
+            - paused
+            - leaving
+          type: string
         task:
           description: Its index in the array; 0 if the job is not one.
           format: int64
@@ -757,17 +846,33 @@ components:
         - task
         - attempt
         - hosts
+        - state
       type: object
     Segment:
       properties:
+        cut:
+          description: How the task is made to leave, if it is not done by the end. It goes on in another piece.
+          enum:
+            - signal
+            - kill
+          type: string
         end:
           description: Absent if the tasks have no time limit.
           format: date-time
           type: string
+        from_seconds:
+          description: The running time that is counted on as done before.
+          format: double
+          type: number
         nodes:
           description: Of each task.
           format: int64
           type: integer
+        pauses:
+          description: When the task is frozen, and holds no CPUs.
+          items:
+            $ref: "#/components/schemas/Window"
+          type: array
         pool:
           type: string
         rounds:

@@ -83,7 +83,7 @@ func addPlan(facts *table, plan []api.Segment) {
 		if tasks := segment.Width * segment.Rounds; tasks > 1 {
 			text += fmt.Sprintf(": %d tasks, %d at a time", tasks, segment.Width)
 		}
-		facts.add(label, text)
+		facts.add(label, because(text, describePiece(segment.Piece)))
 		label = ""
 	}
 	if len(plan) > most {

@@ -65,16 +65,23 @@ func writeBookings(w io.Writer, calendar *api.Calendar) {
 	}
 	list := newTable("JOB", "STATE", "START", "END", "WHERE", "TASKS", "EACH NEEDS", "NAME")
 	for _, b := range calendar.Bookings {
-		tasks := fmt.Sprint(b.Tasks)
-		if b.Tasks > b.Width {
-			tasks += fmt.Sprintf(", %d at a time", b.Width)
-		}
 		list.add(fmt.Sprint(b.Job), b.State, moment(b.Start), momentOr(b.End, "no end"),
-			cmp.Or(hostNames(b.Hosts), b.Pool), tasks, taskNeeds(b.Need, b.Nodes), clip(b.Name, 32))
+			cmp.Or(hostNames(b.Hosts), b.Pool), bookedTasks(b), taskNeeds(b.Need, b.Nodes), clip(b.Name, 32))
 	}
 	fmt.Fprintln(w)
 	list.write(w)
 	if calendar.Truncated {
 		fmt.Fprintln(w, "there are more bookings; raise --limit, or narrow --from and --to")
 	}
+}
+
+// bookedTasks gives "100, 8 at a time", or for a piece of one task what makes it so.
+func bookedTasks(b api.Booking) string {
+	switch {
+	case b.Cut != "":
+		return because("a piece", describePiece(b.Piece))
+	case b.Tasks > b.Width:
+		return fmt.Sprintf("%d, %d at a time", b.Tasks, b.Width)
+	}
+	return because(fmt.Sprint(b.Tasks), describePiece(b.Piece))
 }

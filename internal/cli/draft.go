@@ -125,8 +125,10 @@ type asker func(context.Context, api.JobRequest) (*api.Answer, error)
 // send asks the server about d. If the server faults a field, the error says where that was given.
 func (d *draft) send(ctx context.Context, ask asker) (*api.Answer, error) {
 	answer, err := ask(ctx, d.JobRequest)
-	if problem, ok := errors.AsType[*api.Error](err); ok && d.places[problem.Field] != "" {
-		return nil, usagef("%s: %s", d.places[problem.Field], problem.Message)
+	if problem, ok := errors.AsType[*api.Error](err); ok {
+		if place := d.places[strings.ReplaceAll(problem.Field, "_", "-")]; place != "" {
+			return nil, usagef("%s: %s", place, problem.Message)
+		}
 	}
 	return answer, err
 }

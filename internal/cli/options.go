@@ -14,7 +14,7 @@ import (
 )
 
 // option is one thing that a user may say about a job. Its name is that of its flag, of its key in a
-// job file, and of its field in the API.
+// job file, and of its field in the API, where a dash is an underscore.
 type option struct {
 	name string
 	// field returns the option's place in a request. The type of that place decides how the value is read.
@@ -27,11 +27,11 @@ var jobOptions = []option{
 	{"name", func(r *api.JobRequest) any { return &r.Name }, "call the job `NAME` in listings", nil},
 	{"time", func(r *api.JobRequest) any { return &r.Time }, "stop each task after `DURATION`, as in 90s, 1h30m or 2d (default no limit)", nil},
 	{"estimate", func(r *api.JobRequest) any { return &r.Estimate }, "expect each task to take `DURATION`; promises rest on --time alone", nil},
-	{"grace", func(r *api.JobRequest) any { return &r.Grace }, "leave `DURATION` between TERM and KILL (default set by the site)", nil},
+	{"grace", func(r *api.JobRequest) any { return &r.Grace }, "leave `DURATION` between the signal and KILL (default set by the site)", nil},
 	{"deadline", func(r *api.JobRequest) any { return &r.Deadline }, "ask to be done by `TIME`, as in +6h, 17:30 or 'Fri 09:00'", nil},
 	{"start", func(r *api.JobRequest) any { return &r.Start }, "start no earlier than `TIME`", nil},
 	{"at", func(r *api.JobRequest) any { return &r.At }, "ask for a reservation that starts at `TIME`", nil},
-	{"now", func(r *api.JobRequest) any { return &r.Now }, "start at once, or be refused", nil},
+	{"now", func(r *api.JobRequest) any { return &r.Now }, "start at once, or as soon as other work has made way, or be refused", nil},
 	{"budget", func(r *api.JobRequest) any { return &r.Budget }, "spend at most `DOLLARS`", nil},
 	{"nodes", func(r *api.JobRequest) any { return &r.Nodes }, "run each task on `N` hosts at once (default 1)", nil},
 	{"cpus", func(r *api.JobRequest) any { return &r.CPUs }, "take `N` CPUs on each node, as in 4 or 0.5 (default 1)", nil},
@@ -43,6 +43,8 @@ var jobOptions = []option{
 	{"retries", func(r *api.JobRequest) any { return &r.Retries }, "run a task that fails up to `N` more times", nil},
 	{"interrupt", func(r *api.JobRequest) any { return &r.Interrupt }, "allow `WHAT` to be done to a running task: never (default), pause, restart or checkpoint",
 		completeWords(job.Never, job.Pause, job.Restart, job.Checkpoint)},
+	{"signal", func(r *api.JobRequest) any { return &r.Signal }, "ask for a checkpoint with `SIGNAL`, as in USR1 (default TERM)", completeWords("TERM", "INT", "USR1", "USR2")},
+	{"trust-checkpoint", func(r *api.JobRequest) any { return &r.TrustCheckpoint }, "plan on checkpoints before a task has shown that it can make one", nil},
 }
 
 // kind returns a value of the type of the option's field.

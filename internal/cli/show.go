@@ -75,7 +75,7 @@ func writeJobFacts(w io.Writer, job *api.JobDetail) {
 	addIf(job.Array != "", "tasks", taskCounts(job.Tasks))
 	addIf(len(job.After) > 0, "after", "job "+joined(job.After, ", "))
 	addIf(job.Retries > 0, "retries", fmt.Sprint(job.Retries))
-	facts.add("interrupt", job.Interrupt)
+	facts.add("interrupt", interruptTerms(&job.Job))
 	facts.add("submitted", fullMoment(job.Submitted))
 	addIf(!job.Start.IsZero(), "not before", fullMoment(job.Start))
 	if !job.DoneBy.IsZero() {
@@ -133,14 +133,11 @@ func writeAttempts(w io.Writer, job *api.JobDetail) {
 			seconds(a.CPUSeconds), size(a.PeakMemoryBytes), exit, outcome(&a))
 	}
 	for _, r := range job.Running {
-		ran, doing := "-", "starting"
+		ran := "-"
 		if !r.Began.IsZero() {
-			ran, doing = length(time.Since(r.Began).Round(time.Second)), "running"
+			ran = length(time.Since(r.Began).Round(time.Second))
 		}
-		if len(r.GPUs) == 1 && len(r.GPUs[0]) > 0 {
-			doing += " on GPU " + joined(r.GPUs[0], ",")
-		}
-		list.add(fmt.Sprint(r.Task), fmt.Sprint(r.Attempt), hostNames(r.Hosts), momentOr(r.Began, "-"), ran, "-", "-", "-", doing)
+		list.add(fmt.Sprint(r.Task), fmt.Sprint(r.Attempt), hostNames(r.Hosts), momentOr(r.Began, "-"), ran, "-", "-", "-", doing(&r))
 	}
 	fmt.Fprintln(w)
 	list.write(w)

@@ -13,7 +13,7 @@ import (
 const kindsOfJob = `The flags decide what is promised:
 
   (none)            best-effort: the job queues, and runs when there is room
-  --now             it starts at once
+  --now             it starts at once, or as soon as other work has made way
   --at TIME         it starts at that time
   --deadline TIME   it is done by that time
 

@@ -41,8 +41,9 @@ type bar struct {
 }
 
 const (
-	legend = "# running   = promised   - held for best-effort   x maintenance   > goes on"
+	legend = "# running  = promised  - held for best-effort  . paused  x maintenance  > goes on"
 
+	markPaused      = '.'
 	markMaintenance = 'x'
 	markGoesOn      = '>'
 
@@ -51,7 +52,7 @@ const (
 	tickColumns = 12 // the least from one label of the axis to the next
 )
 
-var marks = map[string]byte{"running": '#', "booked": '=', "held": '-'}
+var marks = map[string]byte{"running": '#', "paused": '#', "booked": '=', "held": '-'}
 
 func lanesOf(bookings []api.Booking, hosts []api.Host) []lane {
 	var lanes []lane
@@ -63,6 +64,9 @@ func lanesOf(bookings []api.Booking, hosts []api.Host) []lane {
 			lanes = append(lanes, lane{label: clip(fmt.Sprintf("job %d %s", b.Job, b.Name), widestLabel)})
 		}
 		lanes[i].bars = append(lanes[i].bars, bar{b.Start, b.End, marks[b.State]})
+		for _, pause := range b.Pauses {
+			lanes[i].bars = append(lanes[i].bars, bar{pause.Start, pause.End, markPaused})
+		}
 	}
 	for _, host := range hosts {
 		var bars []bar
@@ -126,7 +130,7 @@ func (t *timeline) draw(bars []bar) string {
 			end = max(t.column(bar.end), first+1) // however short, a booking shows
 		}
 		for i := first; i < min(end, t.columns); i++ {
-			if cells[i] != marks["running"] {
+			if cells[i] != marks["running"] || bar.mark == markPaused {
 				cells[i] = bar.mark
 			}
 		}

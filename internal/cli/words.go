@@ -12,6 +12,7 @@ import (
 	"github.com/mattn/go-runewidth"
 
 	"charter/api"
+	"charter/internal/job"
 	"charter/internal/unit"
 )
 
@@ -138,7 +139,12 @@ func standing(job *api.Job) string {
 }
 
 // outcome says how an attempt ended.
-func outcome(attempt *api.Attempt) string { return because(attempt.Outcome, attempt.Detail) }
+func outcome(attempt *api.Attempt) string {
+	if attempt.Outcome == string(job.Interrupted) {
+		return attempt.Outcome + " " + describeInterruption(attempt)
+	}
+	return because(attempt.Outcome, attempt.Detail)
+}
 
 func because(fact, reason string) string {
 	if reason == "" {

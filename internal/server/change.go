@@ -25,7 +25,7 @@ func (s *server) cancel(ctx context.Context, in *jobInput) (*api.Job, error) {
 	if refusal != nil && history.Job.State != job.Cancelled {
 		return nil, alreadyFinished(history.Job)
 	}
-	return new(renderJob(history.Job)), nil
+	return new(s.renderJob(history.Job)), nil
 }
 
 type extendInput struct {

@@ -105,6 +105,8 @@ func (e *epoch) needsRecord(effect world.Effect) bool {
 		return effect.Grant > e.storedGrant
 	case world.Start: // a driver drops the live grants that its first call leaves out
 		return e.primed || effect.Grant.ID > e.storedGrant
+	case world.Freeze: // and thaws those that it does not freeze
+		return e.primed || effect.Grant > e.storedGrant
 	}
 	return true
 }

@@ -42,7 +42,7 @@ func rejected(err error) *api.Error {
 		return known
 	}
 	if fault, ok := errors.AsType[*job.FieldError](err); ok {
-		return invalid(fault.Field, "%s", fault.Problem)
+		return invalid(strings.ReplaceAll(fault.Field, "-", "_"), "%s", fault.Problem) // it is named as a flag
 	}
 	return invalid("", "%v", err)
 }

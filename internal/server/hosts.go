@@ -63,7 +63,7 @@ func renderHost(name string, pool *site.Pool, status engine.HostStatus, now unit
 	}
 	for _, span := range status.Service.Maintenance {
 		if span.End > now {
-			host.Maintenance = append(host.Maintenance, api.Window{Start: renderTime(span.Start), End: renderTime(span.End)})
+			host.Maintenance = append(host.Maintenance, renderWindow(span))
 			if span.Start <= now {
 				host.State = "maintenance"
 			}

@@ -23,7 +23,7 @@ func (s *server) get(ctx context.Context, in *jobInput) (*api.JobDetail, error) 
 	if err != nil {
 		return nil, err
 	}
-	detail := &api.JobDetail{Job: renderJob(history.Job), AttemptPage: renderAttempts(history)}
+	detail := &api.JobDetail{Job: s.renderJob(history.Job), AttemptPage: renderAttempts(history)}
 	if history.Job.State.Final() {
 		detail.ExitCode, err = s.exitCode(ctx, history.Job)
 		return detail, err
@@ -31,7 +31,7 @@ func (s *server) get(ctx context.Context, in *jobInput) (*api.JobDetail, error) 
 	return detail, s.loop.view(func(e *engine.Engine) {
 		// A job's end is told only once it is stored.
 		if live, ok := e.Explain(in.ID); ok && !live.Job.State.Final() {
-			detail.Job, detail.Why, detail.Expected = renderJob(&live.Job), live.Why, renderEnd(live.Expected)
+			detail.Job, detail.Why, detail.Expected = s.renderJob(&live.Job), live.Why, renderEnd(live.Expected)
 			detail.Plan, detail.Running = renderPlan(e, live.Plan), s.renderRunning(live.Grants)
 		}
 	})

@@ -42,7 +42,7 @@ func (s *server) list(ctx context.Context, in *listInput) (*api.JobPage, error) 
 		jobs = jobs[:in.Limit]
 		page.Next = renderCursor(jobs[in.Limit-1].ID)
 	}
-	page.Jobs = each(jobs, renderJob)
+	page.Jobs = each(jobs, s.renderJob)
 	return page, nil
 }
 

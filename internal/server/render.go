@@ -1,7 +1,9 @@
 package server
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 	"strings"
 	"time"
 	"unicode/utf8"
@@ -23,7 +25,7 @@ func each[From, To any](from []From, render func(From) To) []To {
 	return to
 }
 
-func renderJob(j *job.Job) api.Job {
+func (s *server) renderJob(j *job.Job) api.Job {
 	spec, step := j.Spec, &j.Spec.Steps[0] // a request has one step
 	rendered := api.Job{
 		ID:       int64(j.ID),
@@ -52,11 +54,25 @@ func renderJob(j *job.Job) api.Job {
 		After:           convert[int64](spec.After),
 		Retries:         step.Retries,
 		Interrupt:       string(step.Interrupt),
+		GraceSeconds:    seconds(step.Grace),
+	}
+	if step.Interrupt == job.Checkpoint {
+		rendered.Signal, rendered.Checkpoints = cmp.Or(step.Signal, "TERM"), s.evidence(j)
 	}
 	if step.Array != nil {
 		rendered.Array = step.Array.String()
 	}
 	return rendered
+}
+
+func (s *server) evidence(j *job.Job) api.Evidence {
+	switch {
+	case slices.ContainsFunc(j.Progress, func(p job.Progress) bool { return p.Proved }):
+		return api.Proved
+	case j.Spec.Steps[0].Trust || s.site.Trust:
+		return api.Trusted
+	}
+	return api.Unproved
 }
 
 func countTasks(j *job.Job) (c api.TaskCounts) {
@@ -82,12 +98,21 @@ func renderPlan(e *engine.Engine, segments []*plan.Segment) []api.Segment {
 			End:    renderEnd(segment.Span.End),
 			Width:  segment.Width,
 			Rounds: segment.Rounds,
+			Piece:  renderPiece(segment.Piece),
 		}
 		for _, share := range segment.Place {
 			rendered.Nodes += share.Nodes
 		}
 		return rendered
 	})
+}
+
+func renderPiece(piece plan.Piece) api.Piece {
+	return api.Piece{FromSeconds: seconds(piece.From), Pauses: each(piece.Pauses, renderWindow), Cut: string(piece.Cut)}
+}
+
+func renderWindow(span unit.Span) api.Window {
+	return api.Window{Start: renderTime(span.Start), End: renderTime(span.End)}
 }
 
 func (s *server) renderRunning(grants []plan.Grant) (running []api.RunningTask) {
@@ -99,10 +124,24 @@ func (s *server) renderRunning(grants []plan.Grant) (running []api.RunningTask) 
 				Hosts:   s.store.HostNames(grant.Hosts),
 				GPUs:    grant.GPUs,
 				Began:   renderTime(grant.Began),
+				State:   runningState(&grant),
+				Piece:   renderPiece(grant.Piece),
 			})
 		}
 	}
 	return running
+}
+
+func runningState(grant *plan.Grant) string {
+	switch {
+	case grant.Began == 0:
+		return "starting"
+	case grant.Paused():
+		return "paused"
+	case grant.State == plan.Signalled:
+		return "leaving"
+	}
+	return "running"
 }
 
 func renderAttempts(history store.History) api.AttemptPage {
@@ -125,6 +164,9 @@ func renderAttempt(a store.Attempt) api.Attempt {
 		Ended:           renderTime(a.Result.Span.End),
 		CPUSeconds:      seconds(a.Result.CPUTime),
 		PeakMemoryBytes: int64(a.Result.PeakMemory),
+		RanSeconds:      seconds(a.Result.Ran),
+		Saved:           a.Result.Saved,
+		Killed:          a.Result.Killed,
 	}
 }
 

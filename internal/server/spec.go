@@ -24,6 +24,7 @@ func buildSpec(r api.JobRequest, s *site.Site) (*job.Spec, error) {
 		Grace:     s.Grace,
 		Retries:   r.Retries,
 		Interrupt: job.Never,
+		Trust:     r.TrustCheckpoint,
 	}
 	spec := &job.Spec{Name: r.Name, Dir: r.Dir, Env: r.Env, After: convert[job.ID](r.After)}
 	parseGPUs := func(text string) (n int64, err error) {
@@ -42,6 +43,7 @@ func buildSpec(r api.JobRequest, s *site.Site) (*job.Spec, error) {
 		parseField("gpus", r.GPUs, parseGPUs, &step.Need.GPUs),
 		parseField("array", r.Array, job.ParseArray, &step.Array),
 		parseField("interrupt", r.Interrupt, job.ParseInterrupt, &step.Interrupt),
+		parseField("signal", r.Signal, job.ParseSignal, &step.Signal),
 	); err != nil {
 		return nil, err
 	}
