@@ -3,6 +3,8 @@
 package admit
 
 import (
+	"slices"
+
 	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/unit"
@@ -11,6 +13,7 @@ import (
 // Question is a job that asks to be accepted, and the room that there is for it.
 type Question struct {
 	Room   *plan.Room
+	Others func() []*plan.Lease // that may be moved for it
 	Policy plan.Admission
 	Now    unit.Time
 	Job    job.ID // what it is called in the draft
@@ -18,23 +21,53 @@ type Question struct {
 	Ready  unit.Time // when the jobs that it waits for are booked to end
 }
 
-// Plan asks the policy for a plan. The draft is returned either way, since it tells whether the policy
-// ran out of effort.
-func (q Question) Plan(effort int) (*plan.Draft, bool) {
-	_, due := plan.Terms(q.Room.Site, q.Spec, q.Now)
-	d := plan.NewDraft(q.Room, q.Now, effort)
-	return d, q.Policy.Admit(d, q.request(due))
+// Proposal is what a policy came up with.
+type Proposal struct {
+	Found  bool
+	Change plan.Change
+	Leeway unit.Duration // how long an immediate job was allowed to wait for its victims
+	Spent  bool          // the effort ran out, so that a failure proves nothing
 }
 
-func (q Question) request(due unit.Time) *plan.Request {
-	r := &plan.Request{
-		Job:    q.Job,
-		Spec:   q.Spec,
-		Window: unit.Span{Start: max(q.Now, q.Spec.Start, q.Ready), End: due},
-		Steps:  make([]plan.Lack, len(q.Spec.Steps)),
+// Plan asks the policy for a plan.
+func (q Question) Plan(effort int) Proposal {
+	_, due := plan.Terms(q.Room.Site, q.Spec, q.Now)
+	d := plan.NewDraft(q.Room, q.Now, effort)
+	d.Others = q.Others
+	if q.Policy.Admit(d, q.lease(due)) {
+		return Proposal{Found: true, Change: d.Change}
 	}
-	for i := range r.Steps {
-		r.Steps[i].Slots = q.Spec.Steps[i].Tasks()
+	for _, leeway := range q.leeways() {
+		if d.Reset(); q.Policy.Admit(d, q.lease(due.Add(leeway))) {
+			return Proposal{Found: true, Change: d.Change, Leeway: leeway}
+		}
 	}
-	return r
+	return Proposal{Spent: d.Spent()}
+}
+
+func (q Question) lease(due unit.Time) *plan.Lease {
+	window := unit.Span{Start: max(q.Now, plan.Opens(q.Room.Site, q.Spec), q.Ready), End: due}
+	return plan.NewLease(q.Room.Site, q.Job, q.Spec, window)
+}
+
+// leeways returns, from the shortest, some of the times that running tasks take to make way for an
+// immediate job.
+func (q Question) leeways() []unit.Duration {
+	if q.Spec.Kind != job.Immediate {
+		return nil
+	}
+	var all []unit.Duration
+	for _, l := range q.Others() {
+		for _, part := range l.Parts {
+			if c := part.Costs; len(part.Running) > 0 && c.Interrupt == job.Pause {
+				all = append(all, c.Lead(0)+1+c.Stop)
+			} else if len(part.Running) > 0 {
+				all = append(all, c.Tail(plan.Signal))
+			}
+		}
+	}
+	if slices.Sort(all); len(all) == 0 {
+		return nil
+	}
+	return slices.Compact([]unit.Duration{all[0], all[len(all)/2], all[len(all)-1]})
 }

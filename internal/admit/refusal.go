@@ -3,19 +3,12 @@ package admit
 import (
 	"fmt"
 	"slices"
-	"sort"
 
 	"charter/internal/job"
 	"charter/internal/place"
 	"charter/internal/plan"
 	"charter/internal/unit"
 )
-
-// Typing is how long an offer stays good, if no other promise takes its room.
-const Typing = unit.Minute
-
-// maxOffers keeps a refusal short on a site of many pools.
-const maxOffers = 3
 
 // Refusal is a no, with the nearest things that would be a yes.
 type Refusal struct {
@@ -24,103 +17,30 @@ type Refusal struct {
 	Room   []*plan.Segment // what the first offer would be booked in, were it taken at the last moment
 }
 
-// Refuse explains why there is no plan. Every offer has been put to the policy, both now and after Typing.
+// Refuse explains why there is no plan.
 func (q Question) Refuse(withOffers bool) Refusal {
 	r := Refusal{Reason: TooLarge(q.Room.Site, q.Spec)}
 	tooLarge := r.Reason != ""
 	if !tooLarge {
 		r.Reason = q.whyNoRoom()
 	}
-	if !withOffers {
-		return r
+	if withOffers {
+		r.Offers = q.offers(tooLarge)
 	}
-	add := func(offer job.Offer) bool {
-		accepted := q.accepts(offer)
-		if accepted && len(r.Offers) < maxOffers && !slices.Contains(r.Offers, offer) {
-			if r.Offers = append(r.Offers, offer); len(r.Offers) == 1 && q.Spec.Promised() {
-				r.Room = q.taking(offer, Typing).soonest()
-			}
-		}
-		return accepted
-	}
-	if !tooLarge {
-		q.later(job.Offer{}, add)
-		q.narrower(add)
-		return r
-	}
-	for p := range q.Room.Site.Pools {
-		if offer := cutTo(&q.Room.Site.Pools[p], q.Spec); !add(offer) && q.Spec.Promised() {
-			q.later(offer, add)
-		}
+	if len(r.Offers) > 0 && q.Spec.Promised() {
+		// Not the policy's own plan, which nothing has checked.
+		r.Room = q.taking(r.Offers[0], Typing).soonest()
 	}
 	return r
-}
-
-// taking returns the question that is asked by taking an offer after a delay.
-func (q Question) taking(offer job.Offer, delay unit.Duration) Question {
-	q.Spec, q.Now = offer.Apply(q.Spec), q.Now.Add(delay)
-	return q
-}
-
-func (q Question) accepts(offer job.Offer) bool {
-	for _, delay := range []unit.Duration{0, Typing} {
-		taken := q.taking(offer, delay)
-		if taken.Spec.Validate(taken.Now) != nil || TooLarge(q.Room.Site, taken.Spec) != "" {
-			return false
-		}
-		if taken.Spec.Promised() {
-			if _, found := taken.Plan(plan.SearchEffort); !found {
-				return false
-			}
-		}
-	}
-	return true
 }
 
 // soonest returns a plain fit with no deadline, or nil if there is none within the horizon.
 func (q Question) soonest() []*plan.Segment {
 	d := plan.NewDraft(q.Room, q.Now, plan.SearchEffort)
-	if !place.Job(d, q.request(q.Now.Add(job.Horizon))) {
+	if !place.Job(d, q.lease(q.Now.Add(job.Horizon)), place.Whole) {
 		return nil
 	}
 	return d.Change.Add
-}
-
-// later adds to an offer the first deadline, or the first start, on a whole minute that add takes.
-func (q Question) later(offer job.Offer, add func(job.Offer) bool) {
-	const tries = 16
-	late := q.taking(offer, Typing)
-	for try := range tries {
-		segments := late.soonest()
-		if segments == nil {
-			return
-		}
-		// A greedy fit may do worse for starting earlier, and a reservation needs all its room at once.
-		// Where the first guess fails, steps that double find a time that serves.
-		slack := plan.SlotLength(q.Room.Site, &q.Spec.Steps[0]).Times(1 << try / 2)
-		if q.Spec.Kind == job.Deadline {
-			offer.Deadline = q.Room.Site.Margin.Deadline(q.Now, plan.End(segments).Add(slack)).Ceil(unit.Minute)
-		} else {
-			offer.At = slices.MinFunc(segments, plan.ByStart).Span.Start.Ceil(unit.Minute)
-			late.Now = offer.At.Add(max(slack, unit.Minute))
-		}
-		if add(offer) {
-			return
-		}
-	}
-}
-
-// narrower offers the most nodes with which the job would be in time.
-func (q Question) narrower(add func(job.Offer) bool) {
-	if len(q.Spec.Steps) > 1 {
-		return
-	}
-	most := sort.Search(q.Spec.Steps[0].Nodes-1, func(n int) bool {
-		return !q.accepts(job.Offer{Nodes: n + 1})
-	})
-	if most > 0 {
-		add(job.Offer{Nodes: most})
-	}
 }
 
 func (q Question) whyNoRoom() string {
@@ -140,7 +60,7 @@ func (q Question) whyNoRoom() string {
 	_, due := plan.Terms(q.Room.Site, q.Spec, q.Now)
 	start, end := slices.MinFunc(segments, plan.ByStart).Span.Start, plan.End(segments)
 	inTime, tasks := slotsBy(segments, due), slotsBy(segments, end)
-	switch wanted := max(q.Now, q.Spec.Start); {
+	switch wanted := max(q.Now, plan.Opens(q.Room.Site, q.Spec)); {
 	case end <= due:
 		return "the admission policy found no plan"
 	case inTime > 0:

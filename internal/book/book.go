@@ -2,12 +2,10 @@
 //
 // The book trusts nobody's plan. Commit checks a change against the calendars and against each job's
 // terms, and applies it whole or not at all. The only ways around the checker give room back (Release,
-// Unbook, Trim), or record a fact that no plan can change (Impose).
+// Unbook, Trim), or record a fact that no plan can change (Impose, Amend).
 package book
 
 import (
-	"cmp"
-	"iter"
 	"slices"
 
 	"github.com/tidwall/btree"
@@ -27,22 +25,9 @@ type Book struct {
 	granted  map[plan.GrantID]*plan.Segment
 	waiting  *btree.BTreeG[entry] // by start
 	running  *btree.BTreeG[entry] // by end
-}
-
-// account is one job's part of the book.
-type account struct {
-	job        *job.Job // read only; the engine keeps its progress up to date
-	due        unit.Time
-	steps      []stepAccount
-	dependents [][]int // for each step, the steps that come after it
-	children   []job.ID
-}
-
-type stepAccount struct {
-	waiting  []*plan.Segment // by start
-	granted  []*plan.Segment
-	slots    int                // in waiting
-	throttle *calendar.Calendar // nil unless the step has one
+	yielding *btree.BTreeG[entry] // those running that allow interruption, by end
+	orders   *btree.BTreeG[entry] // those running that have a cut or a pause to come, by when
+	visits   uint64
 }
 
 // New returns a book with nothing in it but the hosts' maintenance.
@@ -53,6 +38,8 @@ func New(layout *plan.Layout) *Book {
 		granted:  map[plan.GrantID]*plan.Segment{},
 		waiting:  newIndex(),
 		running:  newIndex(),
+		yielding: newIndex(),
+		orders:   newIndex(),
 	}
 	for g := range layout.Groups {
 		group := &layout.Groups[g]
@@ -77,10 +64,20 @@ func (b *Book) Open(j *job.Job, due unit.Time) {
 	}
 	for _, id := range j.Spec.After {
 		if parent := b.accounts[id]; parent != nil {
-			parent.children = append(parent.children, j.ID)
+			parent.children, parent.lease = append(parent.children, j.ID), nil
 		}
 	}
 	b.accounts[j.ID] = a
+	b.Review(j.ID)
+}
+
+// Review takes note of a job's new spec, or of new evidence that it can checkpoint.
+func (b *Book) Review(id job.ID) {
+	a := b.accounts[id]
+	for i := range a.steps {
+		a.steps[i].costs = new(plan.CostsOf(b.Room.Site, &a.job.Spec.Steps[i], a.job.Progress[i].Proved))
+	}
+	a.lease = nil
 }
 
 // Close ends the account of a job that has no grants.
@@ -97,12 +94,27 @@ func (b *Book) Close(id job.ID) {
 // SetDue changes when a job's slots must end, and returns the time that it replaces.
 func (b *Book) SetDue(id job.ID, due unit.Time) unit.Time {
 	a := b.accounts[id]
-	a.due, due = due, a.due
+	if a.due, due = due, a.due; a.due != due {
+		a.lease = nil
+	}
 	return due
 }
 
 // Impose books a granted segment whether or not it fits, since its task is running either way.
 func (b *Book) Impose(s *plan.Segment) { b.insert(s) }
+
+// Amend records what has become of a grant, in a segment that takes the place of the one that it has.
+func (b *Book) Amend(s *plan.Segment) {
+	old := b.granted[s.Grant]
+	if old.Span != s.Span || !slices.Equal(old.Pauses, s.Pauses) {
+		b.remove(old)
+		b.insert(s)
+		return
+	}
+	a := b.accounts[s.Job]
+	b.removeGranted(a, old)
+	b.insertGranted(a, s)
+}
 
 // Release frees a grant's segment.
 func (b *Book) Release(id plan.GrantID) { b.remove(b.granted[id]) }
@@ -116,9 +128,15 @@ func (b *Book) Unbook(id job.ID) []*plan.Segment {
 	return segments
 }
 
-// Trim frees the latest of a step's slots, for as long as it has more than it needs.
+// Trim frees the slots that a step has no use for, now that one of its tasks has ended or come back:
+// the latest, while there are too many, or all, if they count on work that was not saved.
 func (b *Book) Trim(id job.ID, step int) {
 	a := b.accounts[id]
+	if a.lease = nil; a.job.Spec.Steps[step].Tasks() == 1 && (a.surplus(step) > 0 || !a.follows(step)) {
+		for len(a.steps[step].waiting) > 0 {
+			b.remove(a.steps[step].waiting[0])
+		}
+	}
 	for a.surplus(step) > 0 {
 		waiting := a.steps[step].waiting
 		last := waiting[len(waiting)-1]
@@ -136,70 +154,73 @@ func (b *Book) Trim(id job.ID, step int) {
 // Hold keeps room from being booked until the returned function is called, which must be before the
 // engine next rests. It is for work that has no promise, and does nothing if the room is not free.
 func (b *Book) Hold(s *plan.Segment, need unit.Resources) (release func()) {
-	if b.checkRoom(s, need) != nil {
+	if !b.Room.Fits(s.Span.Start, s, need) {
 		return func() {}
 	}
-	b.editCalendars(s, need, (*calendar.Calendar).Take)
-	return func() { b.editCalendars(s, need, (*calendar.Calendar).Give) }
-}
-
-func (b *Book) editCalendars(s *plan.Segment, need unit.Resources, edit func(*calendar.Calendar, unit.Span, unit.Resources)) {
-	for g, amount := range b.takes(s, need) {
-		edit(&b.Room.Free[g], s.Span, amount)
-	}
-}
-
-// takes yields what a segment takes from each group.
-func (b *Book) takes(s *plan.Segment, need unit.Resources) iter.Seq2[int, unit.Resources] {
-	return func(yield func(int, unit.Resources) bool) {
-		for _, share := range s.Place {
-			g, _ := b.Room.Named(share.Group)
-			if !yield(g, b.Room.Groups[g].Takes(need, share.Nodes*s.Width)) {
-				return
-			}
-		}
-	}
+	b.Room.Edit(s, need, plan.Take)
+	return func() { b.Room.Edit(s, need, plan.Give) }
 }
 
 func (b *Book) insert(s *plan.Segment) {
 	a := b.accounts[s.Job]
-	step, need := &a.steps[s.Step], a.job.Spec.Steps[s.Step].Need
-	b.editCalendars(s, need, (*calendar.Calendar).Take)
+	step := &a.steps[s.Step]
+	b.Room.Edit(s, a.job.Spec.Steps[s.Step].Need, plan.Take)
 	if step.throttle != nil {
 		step.throttle.Take(s.Span, plan.Lanes(s.Width))
 	}
-	if s.Grant == 0 {
-		i, _ := slices.BinarySearchFunc(step.waiting, s.Span.Start+1, startsAt)
-		step.waiting, step.slots = slices.Insert(step.waiting, i, s), step.slots+s.Slots()
-		b.indexWaiting(s, step.waiting, i)
+	if s.Grant != 0 {
+		b.insertGranted(a, s)
 		return
 	}
-	step.granted, b.granted[s.Grant] = append(step.granted, s), s
-	b.running.Set(entry{s.Span.End, int64(s.Grant), 0})
-	for g, amount := range b.takes(s, need) {
-		b.addIdle(g, unit.Resources{}.Minus(amount))
-	}
+	i, _ := slices.BinarySearchFunc(step.waiting, s.Span.Start+1, startsAt)
+	step.waiting, step.slots, a.lease = slices.Insert(step.waiting, i, s), step.slots+s.Finishes(), nil
+	b.indexWaiting(s, step.waiting, i)
 }
 
 func (b *Book) remove(s *plan.Segment) {
 	a := b.accounts[s.Job]
-	step, need := &a.steps[s.Step], a.job.Spec.Steps[s.Step].Need
-	b.editCalendars(s, need, (*calendar.Calendar).Give)
+	step := &a.steps[s.Step]
+	b.Room.Edit(s, a.job.Spec.Steps[s.Step].Need, plan.Give)
 	if step.throttle != nil {
 		step.throttle.Give(s.Span, plan.Lanes(s.Width))
 	}
-	if s.Grant == 0 {
-		i := step.find(s)
-		step.waiting, step.slots = slices.Delete(step.waiting, i, i+1), step.slots-s.Slots()
-		b.unindexWaiting(s, step.waiting, i)
+	if s.Grant != 0 {
+		b.removeGranted(a, s)
 		return
 	}
+	i := step.find(s)
+	step.waiting, step.slots, a.lease = slices.Delete(step.waiting, i, i+1), step.slots-s.Finishes(), nil
+	b.unindexWaiting(s, step.waiting, i)
+}
+
+func (b *Book) insertGranted(a *account, s *plan.Segment) {
+	step := &a.steps[s.Step]
+	step.granted, b.granted[s.Grant] = append(step.granted, s), s
+	b.countGranted(a, s, plan.Take)
+}
+
+func (b *Book) removeGranted(a *account, s *plan.Segment) {
+	step := &a.steps[s.Step]
 	i := slices.Index(step.granted, s)
 	step.granted = slices.Delete(step.granted, i, i+1)
 	delete(b.granted, s.Grant)
-	b.running.Delete(entry{s.Span.End, int64(s.Grant), 0})
-	for g, amount := range b.takes(s, need) {
-		b.addIdle(g, amount)
+	b.countGranted(a, s, plan.Give)
+}
+
+// countGranted enters a granted segment in all that follows from it, or takes it out.
+func (b *Book) countGranted(a *account, s *plan.Segment, edit plan.Edit) {
+	step := &a.steps[s.Step]
+	if a.lease = nil; comesBack(s) {
+		step.back -= int(edit)
+	}
+	b.indexGranted(s, step.costs, edit)
+	need := a.job.Spec.Steps[s.Step].Need
+	if s.State == plan.Frozen {
+		need = plan.WhilePaused(need)
+	}
+	for _, share := range s.Place {
+		g, _ := b.Room.Named(share.Group)
+		b.addIdle(g, b.Room.Groups[g].Takes(need, int(edit)*share.Nodes))
 	}
 }
 
@@ -213,17 +234,4 @@ func (b *Book) addIdle(g int, amount unit.Resources) {
 	} else if before > 0 && after == 0 {
 		b.Room.Open.Remove(group)
 	}
-}
-
-func startsAt(s *plan.Segment, t unit.Time) int { return cmp.Compare(s.Span.Start, t) }
-
-// find returns the index of a waiting segment, or -1.
-func (step *stepAccount) find(s *plan.Segment) int {
-	first, _ := slices.BinarySearchFunc(step.waiting, s.Span.Start, startsAt)
-	for i := first; i < len(step.waiting) && step.waiting[i].Span.Start == s.Span.Start; i++ {
-		if step.waiting[i] == s {
-			return i
-		}
-	}
-	return -1
 }

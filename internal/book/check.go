@@ -17,6 +17,7 @@ var (
 	ErrFull     = errors.New("a segment takes room that is not free")
 	ErrThrottle = errors.New("too many of an array's tasks would run at once")
 	ErrOrder    = errors.New("a task would start before one that it waits for ends")
+	ErrRunning  = errors.New("a running task would be dropped, moved, or interrupted in a way that it does not allow")
 	ErrUnbacked = errors.New("a promised job would not have one slot for each task")
 )
 
@@ -29,20 +30,32 @@ func (b *Book) StaleAt(s *plan.Segment) unit.Time {
 // Commit applies a change whole, or returns why not and leaves the book as it was.
 func (b *Book) Commit(now unit.Time, c plan.Change) error {
 	dropped, added := 0, 0
+	var replaced map[plan.GrantID]*plan.Segment
 	err := func() error {
 		for ; dropped < len(c.Drop); dropped++ {
 			if !b.has(c.Drop[dropped]) {
 				return ErrUnknown
 			}
+			if s := c.Drop[dropped]; s.Grant != 0 {
+				if replaced == nil {
+					replaced = map[plan.GrantID]*plan.Segment{}
+				}
+				replaced[s.Grant] = s
+			}
 			b.remove(c.Drop[dropped])
 		}
 		for ; added < len(c.Add); added++ {
-			if err := b.checkSegment(now, c.Add[added], c.Drop); err != nil {
+			if err := b.checkSegment(now, c.Add[added], replaced); err != nil {
 				return err
 			}
 			b.insert(c.Add[added])
 		}
-		return b.checkSteps(c)
+		for _, s := range c.Drop {
+			if s.Grant != 0 && b.granted[s.Grant] == nil {
+				return ErrRunning
+			}
+		}
+		return b.checkSteps(c, replaced)
 	}()
 	if err != nil {
 		b.Revert(plan.Change{Drop: c.Drop[:dropped], Add: c.Add[:added]})
@@ -75,89 +88,28 @@ func (b *Book) has(s *plan.Segment) bool {
 	return a != nil && (b.granted[s.Grant] == s || a.steps[s.Step].find(s) >= 0)
 }
 
-// checkSegment checks what can be told from one segment and the calendars.
-func (b *Book) checkSegment(now unit.Time, s *plan.Segment, dropped []*plan.Segment) error {
-	a := b.accountOf(s)
-	if a == nil || b.has(s) || b.granted[s.Grant] != nil {
-		return ErrUnknown
-	}
-	spec := a.job.Spec
-	step := &spec.Steps[s.Step]
-	// A grant that is already running may be given a new end, and nothing else.
-	running := s.Grant != 0 && slices.ContainsFunc(dropped, func(old *plan.Segment) bool {
-		return old.Grant == s.Grant && old.Span.Start == s.Span.Start && slices.Equal(old.Place, s.Place)
-	})
-	switch {
-	case s.Span.End > a.due || !running && (s.Span.Start < spec.Start || b.StaleAt(s) <= now):
-		return ErrWindow
-	case !running && !b.wellShaped(s, step), s.Grant == 0 && !spec.Promised():
-		return ErrShape
-	}
-	if throttle := a.steps[s.Step].throttle; throttle != nil && !throttle.Fits(plan.Lanes(s.Width), s.Span) {
-		return ErrThrottle
-	}
-	if running {
-		// What is past cannot be overbooked any more.
-		s = &plan.Segment{Place: s.Place, Span: unit.Span{Start: now, End: s.Span.End}, Width: 1}
-	}
-	return b.checkRoom(s, step.Need)
-}
-
-func (b *Book) wellShaped(s *plan.Segment, step *job.Step) bool {
-	if s.Width < 1 || s.Rounds < 1 || max(s.Width, s.Rounds, s.Slots()) > step.Tasks() || s.Grant != 0 && s.Slots() > 1 ||
-		s.Span.Length() != plan.SlotLength(b.Room.Site, step).Times(s.Rounds) {
-		return false
-	}
-	groups, nodes := make([]int, 0, 4), 0
-	for _, share := range s.Place {
-		g, found := b.Room.Named(share.Group)
-		if !found || share.Nodes < 1 || share.Nodes > b.Room.Groups[g].Count {
-			return false
-		}
-		groups, nodes = append(groups, g), nodes+share.Nodes
-	}
-	if nodes != step.Nodes {
-		return false
-	}
-	slices.Sort(groups)
-	pool := b.Room.Groups[groups[0]].Pool
-	return plan.Suits(pool, step) && b.Room.Groups[groups[len(groups)-1]].Pool == pool &&
-		len(slices.Compact(groups)) == len(s.Place)
-}
-
-func (b *Book) checkRoom(s *plan.Segment, need unit.Resources) error {
-	for _, share := range s.Place {
-		g, found := b.Room.Named(share.Group)
-		// Dividing what is free, rather than multiplying the need, cannot overflow.
-		if !found || b.Room.Free[g].Free(s.Span).Holds(b.Room.Groups[g].Takes(need, share.Nodes)) < s.Width {
-			return ErrFull
-		}
-	}
-	return nil
-}
-
 // touched is what a change does to one step.
 type touched struct {
 	job    job.ID
 	step   int
 	span   unit.Span // covers what was added
-	grants int       // added less dropped
+	grants int       // that are new
 }
 
 // checkSteps checks, with the change applied, each step that it touches as a whole.
-func (b *Book) checkSteps(c plan.Change) error {
-	all := make([]touched, 0, 4)
-	touch := func(s *plan.Segment, span unit.Span, grants int) {
-		if s.Grant == 0 {
-			grants = 0
-		}
-		all = append(all, touched{s.Job, s.Step, span, grants})
-	}
+func (b *Book) checkSteps(c plan.Change, replaced map[plan.GrantID]*plan.Segment) error {
+	all := make([]touched, 0, 16)
 	for _, s := range c.Drop {
-		touch(s, unit.Span{Start: unit.Never}, -1)
+		all = append(all, touched{s.Job, s.Step, unit.Span{Start: unit.Never}, 0})
 	}
 	for _, s := range c.Add {
-		touch(s, s.Span, 1)
+		t := touched{s.Job, s.Step, s.Span, 0}
+		if replaced[s.Grant] != nil {
+			t.span.Start = unit.Never // it has begun
+		} else if s.Grant != 0 {
+			t.grants++
+		}
+		all = append(all, t)
 	}
 	slices.SortFunc(all, func(x, y touched) int {
 		if x.job != y.job {
@@ -180,8 +132,11 @@ func (b *Book) checkSteps(c plan.Change) error {
 func (b *Book) checkStep(t touched) error {
 	a := b.accounts[t.job]
 	// A new grant takes a task that the job's progress still counts as unplaced.
-	if a.job.Spec.Promised() && a.surplus(t.step)+t.grants != 0 {
+	if a.job.Spec.Promised() && (a.surplus(t.step)+t.grants != 0 || !a.follows(t.step)) {
 		return ErrUnbacked
+	}
+	if !a.job.Spec.Promised() && a.steps[t.step].back > 0 && b.awaited(a) {
+		return ErrOrder // it would go back to the queue, from which nothing is sure to end
 	}
 	if t.span.Start < b.StepReady(t.job, t.step) {
 		return ErrOrder
@@ -194,12 +149,24 @@ func (b *Book) checkStep(t touched) error {
 		}
 	}
 	for _, id := range a.children {
-		child := b.accounts[id]
-		for step := range child.steps {
-			if child.start(step) < t.span.End {
-				return ErrOrder
-			}
+		if b.accounts[id].firstStart() < t.span.End {
+			return ErrOrder
 		}
 	}
 	return nil
+}
+
+// Sound reports whether all of a job's segments suit its terms as they now are. The checker sees only
+// those that a change adds, so this is asked once the terms have changed.
+func (b *Book) Sound(id job.ID) bool {
+	a := b.accounts[id]
+	for i := range a.steps {
+		step := &a.steps[i]
+		for _, s := range slices.Concat(step.granted, step.waiting) {
+			if s.State != plan.Signalled && s.State != plan.Over && (s.Span.End > a.due || !b.wellTimed(s, step.costs)) {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -10,7 +10,7 @@ import (
 	"charter/internal/unit"
 )
 
-// entry orders a grant by its end, or a step by the start of its first waiting segment.
+// entry orders a grant by a time, or a step by the start of its first waiting segment.
 type entry struct {
 	at   unit.Time
 	id   int64 // of the grant or the job
@@ -45,6 +45,31 @@ func (b *Book) unindexWaiting(s *plan.Segment, waiting []*plan.Segment, i int) {
 		if len(waiting) > 0 {
 			b.waiting.Set(entryOf(waiting[0]))
 		}
+	}
+}
+
+func (b *Book) indexGranted(s *plan.Segment, c *plan.Costs, edit plan.Edit) {
+	mark := func(index *btree.BTreeG[entry], at unit.Time) {
+		if e := (entry{at, int64(s.Grant), 0}); edit == plan.Take {
+			index.Set(e)
+		} else {
+			index.Delete(e)
+		}
+	}
+	mark(b.running, s.Span.End)
+	if c.Interrupt != job.Never && (s.State == plan.Going || s.Paused()) {
+		mark(b.yielding, s.Span.End)
+	}
+	if at := c.NextOrder(s); at != unit.Never {
+		mark(b.orders, at)
+	}
+}
+
+// Orders yields the granted segments that have a cut, a pause or a thaw to come, with when, in that order.
+// The book must not change meanwhile.
+func (b *Book) Orders() iter.Seq2[unit.Time, *plan.Segment] {
+	return func(yield func(unit.Time, *plan.Segment) bool) {
+		b.orders.Scan(func(e entry) bool { return yield(e.at, b.granted[plan.GrantID(e.id)]) })
 	}
 }
 

@@ -26,7 +26,8 @@ func (b *Book) Plan(id job.ID) []*plan.Segment {
 	return segments
 }
 
-func (a *account) surplus(step int) int { return a.steps[step].slots - a.job.Unplaced(step) }
+// Costs returns those of a job's step.
+func (b *Book) Costs(id job.ID, step int) *plan.Costs { return b.accounts[id].steps[step].costs }
 
 // End returns when a job's last segment ends, or Never if some task has none. For a job that is not in
 // the book, and so has finished, it returns zero.
@@ -40,23 +41,9 @@ func (b *Book) End(id job.ID) unit.Time {
 	return end
 }
 
-func (a *account) end(step int) unit.Time {
-	if a.surplus(step) < 0 {
-		return unit.Never
-	}
-	return max(plan.End(a.steps[step].waiting), plan.End(a.steps[step].granted))
-}
-
-func (a *account) start(step int) unit.Time {
-	if waiting := a.steps[step].waiting; len(waiting) > 0 {
-		return waiting[0].Span.Start
-	}
-	return unit.Never
-}
-
 // Ready returns the first time at which a job's own start and its parents' plans let it begin.
 func (b *Book) Ready(spec *job.Spec) unit.Time {
-	ready := spec.Start
+	ready := plan.Opens(b.Room.Site, spec)
 	for _, parent := range spec.After {
 		ready = max(ready, b.End(parent))
 	}
@@ -73,12 +60,12 @@ func (b *Book) StepReady(id job.ID, step int) unit.Time {
 	return ready
 }
 
-// Lacking returns a request for the slots that a job lacks, from now until it is due.
-func (b *Book) Lacking(now unit.Time, id job.ID) *plan.Request {
-	a := b.accounts[id]
-	r := &plan.Request{Job: id, Spec: a.job.Spec, Window: unit.Span{Start: max(now, b.Ready(a.job.Spec)), End: a.due}}
-	for i, step := range a.steps {
-		r.Steps = append(r.Steps, plan.Lack{Slots: max(0, -a.surplus(i)), Kept: slices.Concat(step.granted, step.waiting)})
+// Vacant reports whether what a task needs in a place is idle: that all who held it are confirmed gone.
+func (b *Book) Vacant(where plan.Place, need unit.Resources) bool {
+	for _, share := range where {
+		if g, _ := b.Room.Named(share.Group); !b.Room.Idle[g].Covers(b.Room.Groups[g].Takes(need, share.Nodes)) {
+			return false
+		}
 	}
-	return r
+	return true
 }

@@ -136,3 +136,13 @@ func (c *Calendar) search(need unit.Resources, length unit.Duration, from, lates
 	}
 	return s.start, s.reached
 }
+
+// Until returns the first time in span at which need is not free, or the span's end.
+func (c *Calendar) Until(need unit.Resources, span unit.Span) unit.Time {
+	s := shortage{span: span, spare: c.capacity.Minus(need), at: span.End}
+	if c.root != nil {
+		s.walk(c.root, unit.Never)
+	}
+	s.reach(unit.Never)
+	return s.at
+}

@@ -98,3 +98,41 @@ func (m *minimum) walk(n *node, end unit.Time) {
 		}
 	}
 }
+
+// shortage finds the first time in a span at which a need is not free, in the same way.
+type shortage struct {
+	span  unit.Span
+	spare unit.Resources
+	since unit.Time // of the last step passed
+	at    unit.Time
+}
+
+// reach passes the stretch up to a step, and reports whether the answer is settled.
+func (s *shortage) reach(step unit.Time) bool {
+	if step > s.span.Start && !enough(s.spare) {
+		s.at = min(s.at, max(s.since, s.span.Start))
+	}
+	s.since = step
+	return step >= s.at
+}
+
+func (s *shortage) walk(n *node, end unit.Time) bool {
+	for i := range n.steps {
+		if s.reach(n.steps[i].at) {
+			return true
+		}
+		s.spare = s.spare.Plus(n.steps[i].by)
+	}
+	for i := range n.branches {
+		b := &n.branches[i]
+		if s.reach(b.first) {
+			return true
+		}
+		if next := n.endOf(i, end); next <= s.span.Start || enough(s.spare.Plus(b.low)) {
+			s.spare = s.spare.Plus(b.sum)
+		} else if s.walk(b.child, next) {
+			return true
+		}
+	}
+	return false
+}

@@ -38,6 +38,8 @@ func writeTrials(w io.Writer, s *site.Site, origin string, trials []*trial) {
 	row("mean wait", func(t *trial) any { return seconds(t.MeanWait) })
 	row("worst wait", func(t *trial) any { return seconds(t.WorstWait) })
 	row("mean slowdown", func(t *trial) any { return fmt.Sprintf("%.2f", t.Slowdown) })
+	row("rescheduled", func(t *trial) any { return t.Rescheduled })
+	row("interruptions", func(t *trial) any { return t.Interruptions })
 	row("guard overrides", func(t *trial) any { return t.Overrides })
 	table.write(w)
 }

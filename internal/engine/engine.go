@@ -35,6 +35,7 @@ type Engine struct {
 	lacking  []lack    // promised jobs that have lost a slot
 	stranded []*record // promised jobs for which there is no room at any time
 	freed    bool      // there may be room that there was not
+	loose    bool      // some of it may be room that no plan counted on
 	queued   bool      // the queue has a new entry
 
 	out         world.Output
@@ -63,9 +64,6 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 		g := &grant{Grant: *row, job: e.jobs[row.Job]}
 		e.hosts.occupy(&g.Grant)
 		e.launch(g)
-		if g.job.Stopping {
-			e.out.Effects = append(e.out.Effects, world.Stop{Grant: g.ID})
-		}
 	}
 	for _, row := range stored.Jobs {
 		e.jobs[row.Job.ID].countBlockers()
@@ -73,6 +71,9 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 	layout := e.hosts.layout(now)
 	e.queue = queue.New(layout, policies.Queue)
 	e.adopt(e.rebuilt(layout, plans), plans, "the server was down, or its site changed")
+	for _, row := range stored.Grants {
+		e.order(e.grants[row.ID])
+	}
 	return e
 }
 
@@ -86,6 +87,10 @@ func (e *Engine) Step(now unit.Time, event world.Event) {
 		e.ended(ev)
 	case world.Closed:
 		e.closed(ev)
+	case world.Frozen:
+		e.frozen(ev)
+	case world.Restored:
+		e.restored(ev)
 	case world.Released:
 		e.released(ev)
 	case world.Reachable:
@@ -120,7 +125,14 @@ func (e *Engine) Advance(now unit.Time) {
 
 // Wake returns when Advance must next be called if no event comes, or Never.
 func (e *Engine) Wake() unit.Time {
-	wake := min(e.book.NextEnd(), e.sleepers.Next(), e.hosts.nextChange)
+	wake := min(e.book.NextEnd().Add(1), e.sleepers.Next(), e.hosts.nextChange)
+	for at := range e.book.Orders() {
+		// An order that is overdue waits for a report.
+		if at > e.now {
+			wake = min(wake, at)
+			break
+		}
+	}
 	if e.offered.room != nil {
 		wake = min(wake, e.offered.until)
 	}

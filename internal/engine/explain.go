@@ -43,6 +43,11 @@ func (e *Engine) expected(r *record) unit.Time {
 }
 
 func (e *Engine) why(r *record) string {
+	for _, g := range r.grants {
+		if g.Paused() && !r.Stopping {
+			return "it is paused for other work, and goes on " + e.in(g.Pauses[0].End) + " at the latest"
+		}
+	}
 	for i := range r.steps {
 		if r.Waiting(i) > 0 && r.steps[i].blockers == 0 {
 			return e.whyStepWaits(r, i)

@@ -1,11 +1,11 @@
 package engine
 
 import (
-	"errors"
 	"fmt"
+	"slices"
 
 	"charter/internal/admit"
-	"charter/internal/book"
+	"charter/internal/guard"
 	"charter/internal/job"
 	"charter/internal/place"
 	"charter/internal/plan"
@@ -26,36 +26,43 @@ func (e *Engine) extend(ev world.Extend) {
 		e.answer(world.Answer{Ticket: ev.Ticket, Err: err})
 		return
 	}
-	doneBy, due := plan.Terms(e.site, spec, r.Submitted)
-	if spec.Kind == job.Deadline {
-		due = e.site.Margin.Due(e.now, doneBy)
-	}
+	doneBy, due := e.newTerms(r, spec)
+	answer := world.Answer{Ticket: ev.Ticket, Accepted: true, Job: r.ID, DoneBy: doneBy}
 	// A later deadline alone asks for nothing, so the plan stands.
 	if ev.Limit != 0 || doneBy < r.DoneBy {
-		if refusal := e.rebook(r, spec, due); refusal.Reason != "" {
+		change, refusal := e.rebook(r, spec, due)
+		if refusal.Reason != "" {
 			e.answer(world.Answer{Ticket: ev.Ticket, Reason: refusal.Reason, Offers: refusal.Offers})
 			return
 		}
+		answer.Moved = e.moved(change, r.ID)
 	}
-	r.Spec, r.DoneBy, r.newSpec, e.freed = spec, doneBy, true, true
+	r.Spec, r.DoneBy, r.newSpec, e.freed, e.loose = spec, doneBy, true, true, true
+	e.book.Review(r.ID)
 	e.touch(r)
 	for i := range r.steps {
-		since := r.steps[i].entry.Since()
-		e.queue.Remove(&r.steps[i].entry)
-		e.requeue(r, i, since)
+		e.requeue(r, i)
 	}
 	for _, g := range r.grants {
-		g.Span = g.Span.Start.For(plan.SlotLength(e.site, &spec.Steps[g.Step]))
-		e.touchGrant(g)
 		e.out.Effects = append(e.out.Effects, world.Start{Grant: g.Grant, Spec: spec})
 	}
-	answer := world.Answer{Ticket: ev.Ticket, Accepted: true, Job: r.ID, DoneBy: doneBy}
 	if spec.Promised() {
 		e.book.SetDue(r.ID, max(due, e.book.End(r.ID)))
 		e.assess(r, r.Risk)
 		answer.Plan, answer.Expected = e.book.Plan(r.ID), e.expected(r)
 	}
 	e.answer(answer)
+}
+
+// newTerms is plan.Terms for a job that has been accepted on others.
+func (e *Engine) newTerms(r *record, spec *job.Spec) (doneBy, due unit.Time) {
+	if spec.Kind == job.BestEffort || spec.Kind == job.Deadline {
+		return plan.Terms(e.site, spec, e.now)
+	}
+	before, _ := plan.Terms(e.site, r.Spec, r.Submitted)
+	after, _ := plan.Terms(e.site, spec, r.Submitted)
+	due = r.DoneBy.Add(after.Sub(before))
+	return due, due
 }
 
 // extended returns a job's spec with the new terms.
@@ -85,62 +92,67 @@ func (e *Engine) extended(r *record, ev world.Extend) (*job.Spec, error) {
 		spec.Steps[i].Limit = ev.Limit
 	}
 	for _, g := range r.grants {
-		if g.Span.Start.Add(ev.Limit) <= e.now {
+		if !g.Paused() && g.Span.Start.Add(ev.Limit-g.From) <= e.now {
 			return invalid("time", "job %d has already run for longer than %v; give the new total", r.ID, ev.Limit)
 		}
 	}
 	return spec, nil
 }
 
-// rebook replaces all of a job's segments with ones for a new spec, or leaves the book as it was.
-func (e *Engine) rebook(r *record, spec *job.Spec, due unit.Time) admit.Refusal {
+// rebook replaces a job's segments with ones for a new spec, or leaves the book as it was.
+func (e *Engine) rebook(r *record, spec *job.Spec, due unit.Time) (plan.Change, admit.Refusal) {
 	defer e.queue.Protect(e.now, e.book)()
-	d, fits := e.redraft(r, spec)
-	end := plan.End(d.Change.Add)
-	if !fits {
-		return admit.Refusal{Reason: "there is no room for its waiting tasks"}
-	}
-	// The deadline is checked last, so that a later one is offered only if nothing else is in the way.
-	oldSpec, oldDue := r.Spec, e.book.SetDue(r.ID, unit.Never)
+	oldSpec, oldDue := r.Spec, e.book.SetDue(r.ID, due)
 	r.Spec = spec
-	err := e.book.Commit(e.now, d.Change)
-	e.book.SetDue(r.ID, oldDue)
-	if err == nil && end <= due {
-		return admit.Refusal{}
-	}
-	if r.Spec = oldSpec; errors.Is(err, book.ErrOrder) {
-		return admit.Refusal{Reason: "a promised job is booked to follow it"}
-	} else if err != nil {
-		return admit.Refusal{Reason: "the room after its slot is booked for other work, or for maintenance"}
-	}
-	e.book.Revert(d.Change)
-	if spec.Kind != job.Deadline {
-		return admit.Refusal{Reason: "there is no room to start it on time"}
-	}
-	return admit.Refusal{
-		Reason: fmt.Sprintf("it would end %v too late", end.Sub(due).Ceil(unit.Second)),
-		Offers: []job.Offer{{Deadline: e.site.Margin.Deadline(e.now, end.Add(admit.Typing)).Ceil(unit.Minute)}},
-	}
-}
-
-// redraft lengthens a job's grants where they are, and fits its waiting tasks anew, however late.
-func (e *Engine) redraft(r *record, spec *job.Spec) (*plan.Draft, bool) {
-	d := plan.NewDraft(&e.book.Room, e.now, plan.SearchEffort)
-	request := e.book.Lacking(e.now, r.ID)
-	request.Spec, request.Window.End = spec, e.now.Add(job.Horizon)
-	for i := range request.Steps {
-		request.Steps[i] = plan.Lack{Slots: r.Unplaced(i)}
-		for _, s := range e.book.Waiting(r.ID, i) {
-			d.Drop(s, spec.Steps[i].Need)
+	e.book.Review(r.ID)
+	lease := e.book.Lease(r.ID)
+	d := plan.NewDraft(&e.book.Room, e.now, plan.SearchEffort/64)
+	others := slices.Clone(e.others(r.ID, spec)())
+	if !spec.Promised() {
+		// Plans may move for work that has no promise, but nobody is interrupted for it: not even itself.
+		others = slices.DeleteFunc(others, (*plan.Lease).Runs)
+		for i := range lease.Parts {
+			if part := &lease.Parts[i]; plan.Interruptions(part.Running) == 0 {
+				unbroken := *part.Costs
+				unbroken.Interrupt, part.Costs = job.Never, &unbroken
+			}
 		}
 	}
-	for _, g := range r.grants {
-		step, old := &spec.Steps[g.Step], e.book.Granted(g.ID)
-		longer := *old
-		longer.Span.End = g.Span.Start.Add(plan.SlotLength(e.site, step))
-		d.Drop(old, step.Need)
-		d.Add(&longer, step.Need)
-		request.Steps[g.Step].Kept = append(request.Steps[g.Step].Kept, &longer)
+	d.Others = func() []*plan.Lease { return others }
+	if e.policies.Admission.Admit(d, lease) {
+		if change, err := guard.Allow(e.book, e.now, d.Change, r.ID, r.ID); err == nil && e.book.Sound(r.ID) {
+			return change, admit.Refusal{}
+		} else if e.overrides++; err == nil {
+			e.book.Revert(change)
+		}
 	}
-	return d, !spec.Promised() || place.Job(d, request)
+	refusal := e.whyNotExtended(r, lease)
+	r.Spec = oldSpec
+	e.book.Review(r.ID)
+	e.book.SetDue(r.ID, oldDue)
+	return plan.Change{}, refusal
+}
+
+// whyNotExtended tries a plain fit with no deadline, and offers a later one if nothing else is in the way.
+func (e *Engine) whyNotExtended(r *record, lease *plan.Lease) admit.Refusal {
+	due, unbounded := e.book.SetDue(r.ID, unit.Never), *lease
+	followed := e.book.Lease(r.ID).Window.End
+	unbounded.Window.End = e.now.Add(job.Horizon + plan.Unlimited)
+	d := plan.NewDraft(&e.book.Room, e.now, plan.SearchEffort)
+	if !place.Job(d, &unbounded, place.Whole) {
+		return admit.Refusal{Reason: "the room after its slot is booked for work that cannot move, or for maintenance"}
+	}
+	switch end := max(plan.End(d.Change.Add), e.now); {
+	case end > followed:
+		return admit.Refusal{Reason: "a promised job is booked to follow it"}
+	case r.Spec.Kind != job.Deadline:
+		return admit.Refusal{Reason: "there is no room to start it on time"}
+	case len(d.Change.Add) == 0:
+		return admit.Refusal{Reason: "the tasks that are running may not end in time"}
+	default:
+		return admit.Refusal{
+			Reason: fmt.Sprintf("it would end %v too late", end.Sub(due).Ceil(unit.Second)),
+			Offers: []job.Offer{{Deadline: e.site.Margin.Deadline(e.now, end.Add(admit.Typing)).Ceil(unit.Minute)}},
+		}
+	}
 }

@@ -20,19 +20,19 @@ type grant struct {
 }
 
 // start grants a slot to a step's next tasks, along with the rest of a change, if the checker agrees.
-func (e *Engine) start(r *record, i int, where plan.Place, span unit.Span, change plan.Change) bool {
-	id := e.lastGrant + 1
-	change.Add = append(change.Add, &plan.Segment{Job: r.ID, Step: i, Place: where, Span: span, Width: 1, Rounds: 1, Grant: id})
-	if e.book.Commit(e.now, change) != nil {
+func (e *Engine) start(r *record, i int, slot *plan.Segment, change plan.Change) bool {
+	slot.Job, slot.Step, slot.Width, slot.Rounds, slot.Grant = r.ID, i, 1, 1, e.lastGrant+1
+	if change.Add = append(change.Add, slot); e.book.Commit(e.now, change) != nil {
 		return false
 	}
-	e.lastGrant = id
-	g := &grant{job: r, Grant: plan.Grant{ID: id, Job: r.ID, Step: i, Span: span, StartBy: span.Start.Add(e.site.Start)}}
-	g.Tasks = r.draw(i, e.batch(r, i, g.StartBy))
+	e.lastGrant++
+	c := e.book.Costs(r.ID, i)
+	g := &grant{job: r, Grant: plan.Grant{ID: slot.Grant, Job: r.ID, Step: i, StartBy: slot.Span.Start.Add(c.Start), Restore: c.Restore}}
+	e.sync(g, slot)
+	g.Tasks = r.draw(i, e.batch(r, i, g))
 	r.Progress[i].Running++
-	e.hosts.assign(&g.Grant, e.book.Room.Layout, where, r.Spec.Steps[i].Need)
+	e.hosts.assign(&g.Grant, e.book.Room.Layout, slot.Place, &r.Spec.Steps[i], r.steps[i].savedOn)
 	e.launch(g)
-	e.touchGrant(g)
 	e.settle(r)
 	return true
 }
@@ -51,13 +51,16 @@ const maxBatch = 512
 
 // batch returns how many tasks to put in a grant. It is more than one only for tasks that have proved so
 // short that the wait for the disk would show. A wrong guess costs little: the runner starts nothing
-// after startBy, and hands the rest back.
-func (e *Engine) batch(r *record, i int, startBy unit.Time) int {
+// after StartBy, and hands the rest back.
+func (e *Engine) batch(r *record, i int, g *grant) int {
 	step, p := &r.Spec.Steps[i], &r.Progress[i]
-	if p.Done == 0 || step.Nodes > 1 {
+	if p.Done == 0 || step.Nodes > 1 || step.Image != nil {
 		return 1
 	}
-	if waiting := e.book.Waiting(r.ID, i); len(waiting) > 0 && waiting[0].Span.Start <= startBy.Add(e.site.Stop) {
+	if step.Interrupt == job.Pause || step.Interrupt != job.Never && r.Spec.Promised() || g.From > 0 {
+		return 1 // its plan counts on which task runs, and since when
+	}
+	if waiting := e.book.Waiting(r.ID, i); len(waiting) > 0 && waiting[0].Span.Start <= g.StartBy.Add(e.site.Stop) {
 		return 1 // a slot would come up before the task for it is handed back
 	}
 	fit := int(e.site.Start / 8 / max(r.steps[i].pace, unit.Millisecond))
@@ -110,17 +113,24 @@ func (e *Engine) ended(ev world.Ended) {
 	case outcome == job.Stopped || r.Stopping:
 		e.count(r, i, &p.Cancelled, 1)
 		e.dropDependents(r, i)
+	case outcome == job.Interrupted:
+		r.steps[i].savedOn = g.Hosts
+		e.putBack(r, i, "a task made way, and did not save its work in time", resumed(step, e.interrupted(g, task, ev.Result)))
 	case outcome == job.Lost && step.Interrupt.MayRunAgain():
-		task.Attempt++
-		e.putBack(r, i, "a task was lost", task)
+		e.putBack(r, i, "a task was lost", resumed(step, task))
 	case task.Retried < step.Retries:
-		task.Attempt, task.Retried = task.Attempt+1, task.Retried+1
-		e.putBack(r, i, "a task is being retried", task)
+		e.putBack(r, i, "a task is being retried", job.Task{Index: task.Index, Attempt: task.Attempt + 1, Retried: task.Retried + 1})
 	default:
 		r.Reason = cmp.Or(r.Reason, describeFailure(r.Spec, i, task, ev.Result))
 		e.count(r, i, &p.Failed, 1)
 		e.dropDependents(r, i)
 	}
+}
+
+// resumed returns a task's next attempt, for which no retry pays.
+func resumed(step *job.Step, task job.Task) job.Task {
+	task.Attempt, task.Resumed = task.Attempt+1, step.Interrupt == job.Checkpoint
+	return task
 }
 
 func describeFailure(spec *job.Spec, i int, task job.Task, result job.Result) string {
@@ -143,7 +153,9 @@ func describeFailure(spec *job.Spec, i int, task job.Task, result job.Result) st
 // keep leaves some tasks in a grant, and puts back others, which never started.
 func (e *Engine) keep(g *grant, kept, unstarted []job.Task) {
 	if len(g.Tasks) > 0 && len(kept) == 0 {
-		g.job.Progress[g.Step].Running--
+		if g.job.Progress[g.Step].Running--; g.job.Spec.Steps[g.Step].Interrupt != job.Never {
+			e.mark(g, plan.Over)
+		}
 	}
 	g.Tasks = kept
 	e.touchGrant(g)
@@ -160,7 +172,10 @@ func (e *Engine) putBack(r *record, i int, cause string, tasks ...job.Task) {
 		e.dropWaiting(r, i)
 		return
 	}
-	e.requeue(r, i, e.now)
+	if r.Spec.Promised() {
+		e.book.Trim(r.ID, i)
+	}
+	e.requeue(r, i)
 	e.lacking, e.freed = append(e.lacking, lack{r, cause}), true
 }
 
@@ -184,11 +199,13 @@ func (e *Engine) released(ev world.Released) {
 	r.grants = slices.Delete(r.grants, last, last+1)
 	r.steps[i].grants--
 
+	e.freed, e.loose = true, e.loose || e.now < e.book.Granted(g.ID).Span.End
 	e.book.Release(g.ID)
 	e.hosts.vacate(&g.Grant)
-	e.freed = true
 	e.out.Effects = append(e.out.Effects, world.Forget{Grant: g.ID})
-	e.requeue(r, i, e.now)
+	if r.Waiting(i) > 0 {
+		e.enqueue(r, i, r.steps[i].since)
+	}
 	if r.stepDone(i) {
 		e.unblock(r, i)
 	}

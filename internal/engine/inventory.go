@@ -4,6 +4,7 @@ import (
 	"maps"
 	"slices"
 
+	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/ranges"
 	"charter/internal/site"
@@ -17,14 +18,15 @@ type inventory struct {
 	site       *site.Site
 	service    map[int]site.Service // of the hosts that have any
 	down       ranges.Set
-	idle       ranges.Set          // hosts of exclusive pools that no grant holds
-	gpus       map[int]*ranges.Set // that grants hold, by host
-	nextChange unit.Time           // when some maintenance next ends
+	idle       ranges.Set            // hosts of exclusive pools that no grant holds
+	gpus       map[int]*ranges.Set   // that grants hold, by host
+	images     map[string]ranges.Set // the hosts that have been sent each, by its name; only a hint
+	nextChange unit.Time             // when some maintenance next ends
 }
 
 func newInventory(s *site.Site) inventory {
 	return inventory{
-		site: s, service: map[int]site.Service{}, gpus: map[int]*ranges.Set{},
+		site: s, service: map[int]site.Service{}, gpus: map[int]*ranges.Set{}, images: map[string]ranges.Set{},
 		idle: ranges.Set{{Low: 0, High: len(s.Hosts)}},
 	}
 }
@@ -61,8 +63,12 @@ func (inv *inventory) expire(now unit.Time, records *world.Records) {
 }
 
 // assign picks a grant's hosts and GPUs, in a place that the checker has found to have room.
-func (inv *inventory) assign(g *plan.Grant, layout *plan.Layout, where plan.Place, need unit.Resources) {
-	g.Size = need
+// Where it has a choice, it picks hosts that have the task's checkpoint, and then those that have its image.
+func (inv *inventory) assign(g *plan.Grant, layout *plan.Layout, where plan.Place, step *job.Step, savedOn ranges.Set) {
+	var staged ranges.Set
+	if g.Size = step.Need; step.Image != nil {
+		staged = inv.images[step.Image.Name]
+	}
 	for _, share := range where {
 		index, _ := layout.Named(share.Group)
 		group := &layout.Groups[index]
@@ -71,9 +77,17 @@ func (inv *inventory) assign(g *plan.Grant, layout *plan.Layout, where plan.Plac
 			continue
 		}
 		g.Size = group.Pool.Size
-		for _, picked := range inv.idle.First(share.Nodes, group.Hosts) {
-			g.Hosts.Add(picked)
+		lacking := share.Nodes
+		for _, among := range [...]ranges.Set{savedOn.First(lacking, group.Hosts), staged.First(group.Count, group.Hosts), group.Hosts} {
+			for _, picked := range inv.idle.First(lacking, among) {
+				g.Hosts.Add(picked)
+				inv.idle.Remove(picked)
+				lacking -= picked.High - picked.Low
+			}
 		}
+	}
+	if step.Image != nil {
+		inv.images[step.Image.Name] = staged.Union(g.Hosts)
 	}
 	if g.Size.GPUs > 0 {
 		for host := range g.Hosts.All() {

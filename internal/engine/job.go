@@ -5,7 +5,9 @@ import (
 	"slices"
 
 	"charter/internal/job"
+	"charter/internal/plan"
 	"charter/internal/queue"
+	"charter/internal/ranges"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
@@ -27,7 +29,9 @@ type step struct {
 	blockers int           // earlier steps that are not done
 	grants   int           // that have not been released
 	pace     unit.Duration // how long its last task took, if one has ended
+	savedOn  ranges.Set    // the hosts that its last task to be interrupted ran on
 	entry    queue.Entry
+	since    unit.Time // from when a best-effort step counts as having waited
 }
 
 // track takes a job into memory.
@@ -44,7 +48,7 @@ func (e *Engine) track(j *job.Job) *record {
 		}
 	}
 	if !j.Spec.Promised() && j.Spec.Start > j.Submitted {
-		e.sleepers.Push(j.Spec.Start, j.ID)
+		e.sleepers.Push(plan.Opens(e.site, j.Spec), j.ID)
 	}
 	e.jobs[j.ID] = r
 	return r
@@ -69,33 +73,38 @@ func (r *record) countBlockers() {
 
 // ready reports whether a step has a task that lacks only room to start.
 func (e *Engine) ready(r *record, i int) bool {
-	return r.Waiting(i) > 0 && len(r.parents) == 0 && r.steps[i].blockers == 0 && r.Spec.Start <= e.now &&
-		r.steps[i].grants < r.Spec.Steps[i].AtOnce()
+	return r.Waiting(i) > 0 && len(r.parents) == 0 && r.steps[i].blockers == 0 &&
+		plan.Opens(e.site, r.Spec) <= e.now && r.steps[i].grants < r.Spec.Steps[i].AtOnce()
 }
 
-// requeue makes the queue hold a best-effort step if and only if it is ready.
-func (e *Engine) requeue(r *record, i int, since unit.Time) {
-	switch entry := &r.steps[i].entry; {
-	case r.Spec.Promised():
-	case !e.ready(r, i):
-		e.queue.Remove(entry)
-	case !entry.Queued():
-		*entry = queue.Entry{Job: r.ID, Index: i, Step: &r.Spec.Steps[i]}
-		e.queue.Add(entry, since)
-		e.queued = true
+// enqueue is requeue for a step whose wait, unless it is in the queue, begins at a time.
+func (e *Engine) enqueue(r *record, i int, since unit.Time) {
+	if !r.steps[i].entry.Queued() {
+		r.steps[i].since = since
+		e.requeue(r, i)
 	}
 }
 
-func (e *Engine) requeueAll(r *record, since unit.Time) {
+func (e *Engine) enqueueAll(r *record, since unit.Time) {
 	for i := range r.steps {
-		e.requeue(r, i, since)
+		e.enqueue(r, i, since)
+	}
+}
+
+// requeue makes the queue hold a best-effort step, as it now is, if and only if it is ready.
+func (e *Engine) requeue(r *record, i int) {
+	entry := &r.steps[i].entry
+	if e.queue.Remove(entry); !r.Spec.Promised() && e.ready(r, i) {
+		*entry = queue.Entry{Job: r.ID, Index: i, Step: &r.Spec.Steps[i], Costs: e.book.Costs(r.ID, i), From: r.Worked(i)}
+		e.queue.Add(entry, r.steps[i].since)
+		e.queued = true
 	}
 }
 
 func (e *Engine) wakeSleepers() {
 	for e.sleepers.Next() <= e.now {
 		if r := e.jobs[e.sleepers.Pop()]; r != nil {
-			e.requeueAll(r, e.now)
+			e.enqueueAll(r, e.now)
 		}
 	}
 }
@@ -116,7 +125,7 @@ func (e *Engine) dropWaiting(r *record, i int) {
 	p.Drawn, p.Again = r.Spec.Steps[i].Tasks(), nil
 	e.count(r, i, &p.Cancelled, waiting)
 	e.queue.Remove(&r.steps[i].entry)
-	e.freed = true
+	e.freed, e.loose = true, true
 }
 
 // dropDependents cancels every step that waits for one that will now never be done.
@@ -139,7 +148,7 @@ func (e *Engine) unblock(r *record, i int) {
 	}
 	for _, later := range r.dependents[i] {
 		r.steps[later].blockers--
-		e.requeue(r, later, e.now)
+		e.enqueue(r, later, e.now)
 	}
 }
 
@@ -168,7 +177,7 @@ func (e *Engine) stop(r *record, reason string) {
 		e.book.Unbook(r.ID)
 	}
 	for _, g := range r.grants {
-		e.out.Effects = append(e.out.Effects, world.Stop{Grant: g.ID})
+		e.order(g)
 	}
 	e.settle(r)
 }
@@ -217,7 +226,7 @@ func (e *Engine) finish(r *record) {
 		switch child.parents = slices.DeleteFunc(child.parents, is); {
 		case child.State.Final():
 		case r.State == job.Done:
-			e.requeueAll(child, e.now)
+			e.enqueueAll(child, e.now)
 		default:
 			e.stop(child, fmt.Sprintf("it waited for job %d, which ended as %s", r.ID, r.State))
 		}

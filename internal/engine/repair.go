@@ -23,7 +23,7 @@ func (e *Engine) disturb(cause string) { e.upset = cmp.Or(e.upset, cause) }
 
 // repair makes every plan true again.
 func (e *Engine) repair() {
-	if e.book.NextEnd() <= e.now {
+	if e.book.NextEnd() < e.now {
 		e.disturb("a task was not confirmed to have ended in its slot")
 	}
 	if next := e.book.Next(); next != nil && e.book.StaleAt(next) <= e.now {
@@ -50,8 +50,10 @@ func (e *Engine) mend(r *record, cause string) {
 		if slices.ContainsFunc(r.children, func(child *record) bool { return child.Spec.Promised() }) {
 			e.disturb("a job that it waits for runs again")
 		}
+	case e.book.End(r.ID) != unit.Never: // as planned
 	case guard.Mend(e.book, e.now, r.Job, r.DoneBy), r.Risk != "" && guard.Mend(e.book, e.now, r.Job, unit.Never):
 		e.touch(r)
+		e.loose = true
 	default:
 		e.disturb(cause)
 	}
@@ -94,7 +96,8 @@ func (e *Engine) rebuilt(layout *plan.Layout, plans map[job.ID][]*plan.Segment) 
 		facts.Jobs = append(facts.Jobs, r.Job)
 		for _, g := range r.grants {
 			facts.Running = append(facts.Running, &plan.Segment{
-				Job: r.ID, Step: g.Step, Place: layout.PlaceOf(g.Hosts), Span: e.heldUntil(g), Width: 1, Rounds: 1, Grant: g.ID,
+				Job: r.ID, Step: g.Step, Place: layout.PlaceOf(g.Hosts), Span: e.heldUntil(g), Width: 1, Rounds: 1,
+				Grant: g.ID, Piece: g.Piece,
 			})
 		}
 	}
@@ -105,7 +108,7 @@ func (e *Engine) rebuilt(layout *plan.Layout, plans map[job.ID][]*plan.Segment) 
 // a report ends a grant. The longer a report is overdue, the longer the wait for it is taken to be.
 func (e *Engine) heldUntil(g *grant) unit.Span {
 	span := unit.Span{Start: min(g.Span.Start, e.now), End: g.Span.End}
-	if overdue := e.now.Sub(span.End); overdue >= 0 {
+	if overdue := e.now.Sub(span.End); overdue > 0 {
 		span.End = e.now.Add(max(unit.Second, min(overdue, g.Span.Length())))
 	}
 	return span
@@ -113,14 +116,14 @@ func (e *Engine) heldUntil(g *grant) unit.Span {
 
 // adopt puts a rebuilt book in force, in place of one that held some plans.
 func (e *Engine) adopt(b *book.Book, old map[job.ID][]*plan.Segment, cause string) {
-	e.book, e.upset, e.stranded, e.freed = b, "", nil, true
+	e.book, e.upset, e.stranded, e.freed, e.loose = b, "", nil, true, true
 	e.hosts.expire(e.now, &e.out.Records)
 	e.queue.SetLayout(b.Room.Layout)
 	for _, r := range e.inOrder() {
 		if !r.Spec.Promised() {
-			e.requeueAll(r, min(e.now, max(r.Submitted, r.Spec.Start)))
-			if r.Spec.Start > e.now {
-				e.sleepers.Push(r.Spec.Start, r.ID)
+			e.enqueueAll(r, min(e.now, max(r.Submitted, r.Spec.Start)))
+			if opens := plan.Opens(e.site, r.Spec); opens > e.now {
+				e.sleepers.Push(opens, r.ID)
 			}
 			continue
 		}

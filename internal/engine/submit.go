@@ -22,8 +22,8 @@ type searched struct {
 	request  world.Submit
 	searches int
 	alias    job.ID
-	change   *plan.Change // nil if there is no plan
-	refusal  admit.Refusal
+	proposal admit.Proposal
+	refusal  admit.Refusal // if it found no plan
 }
 
 func (e *Engine) submit(ev world.Submit, searches int) {
@@ -33,7 +33,7 @@ func (e *Engine) submit(ev world.Submit, searches int) {
 	}
 	possible := admit.TooLarge(e.site, ev.Spec) == ""
 	if possible && !ev.Spec.Promised() {
-		e.accept(ev, e.lastJob+1, plan.Change{})
+		e.accept(ev, e.lastJob+1, admit.Proposal{})
 		return
 	}
 	e.repair() // a newcomer must not be given room that an earlier promise is about to need
@@ -42,45 +42,59 @@ func (e *Engine) submit(ev world.Submit, searches int) {
 		Room: &e.book.Room, Policy: e.policies.Admission, Now: e.now,
 		Job: e.lastJob + 1, Spec: ev.Spec, Ready: e.book.Ready(ev.Spec),
 	}
-	effort, search := plan.InlineEffort, possible
+	q.Others = e.others(q.Job, ev.Spec)
+	effort, search := plan.InlineEffort, false
 	if searches == maxSearches {
 		q.Policy, effort = admission.Plain{}, plan.SearchEffort
 	}
 	if possible {
-		d, found := q.Plan(effort)
-		if found && !e.accept(ev, q.Job, d.Change) {
+		p := q.Plan(effort)
+		if p.Found && !e.accept(ev, q.Job, p) {
 			e.overrides++
 			q.Policy = admission.Plain{}
-			d, found = q.Plan(effort)
-			found = found && e.accept(ev, q.Job, d.Change)
+			p = q.Plan(effort)
+			p.Found = p.Found && e.accept(ev, q.Job, p)
 		}
-		if found {
+		if p.Found {
 			return
 		}
-		search = d.Spent() && searches < maxSearches
+		search = p.Spent && searches < maxSearches
 	}
-	q.Room = q.Room.Snapshot()
+	if q.Room = q.Room.Snapshot(); search || ev.Offers {
+		q.Others() // while the book is still ours to read
+	}
 	e.out.Searches = append(e.out.Searches, func() world.Event {
 		result := searched{request: ev, searches: searches + 1, alias: q.Job}
 		if search {
-			if d, found := q.Plan(plan.SearchEffort); found {
-				result.change = &d.Change
-				return result
-			}
+			result.proposal = q.Plan(plan.SearchEffort)
 		}
-		result.refusal = q.Refuse(ev.Offers)
+		if !result.proposal.Found {
+			result.refusal = q.Refuse(ev.Offers)
+		}
 		return result
 	})
 }
 
+// others returns a function that gives the leases that may be moved for a job. It reads the book on its
+// first call only, and many searches make none.
+func (e *Engine) others(id job.ID, spec *job.Spec) func() []*plan.Lease {
+	var leases []*plan.Lease
+	return func() []*plan.Lease {
+		if leases == nil {
+			leases = e.book.Others(e.now, max(e.now, e.book.Ready(spec)), id, spec)
+		}
+		return leases
+	}
+}
+
 func (e *Engine) searched(ev searched) {
-	if ev.change == nil {
+	if !ev.proposal.Found {
 		e.refuse(ev.request, ev.refusal)
 		return
 	}
 	e.repair()
 	release := e.queue.Protect(e.now, e.book)
-	accepted := e.checkNames(ev.request) == nil && e.accept(ev.request, ev.alias, *ev.change)
+	accepted := e.checkNames(ev.request) == nil && e.accept(ev.request, ev.alias, ev.proposal)
 	if release(); !accepted {
 		e.submit(ev.request, ev.searches)
 	}
@@ -101,54 +115,54 @@ func (e *Engine) checkNames(ev world.Submit) error {
 }
 
 // accept takes a job if the guard passes the change that backs it, and answers.
-func (e *Engine) accept(ev world.Submit, alias job.ID, change plan.Change) bool {
+func (e *Engine) accept(ev world.Submit, alias job.ID, p admit.Proposal) bool {
 	doneBy, due := plan.Terms(e.site, ev.Spec, e.now)
 	j := &job.Job{
 		ID: e.lastJob + 1, Key: ev.Key, Spec: ev.Spec, State: job.Waiting,
 		Submitted: e.now, DoneBy: doneBy, Progress: make([]job.Progress, len(ev.Spec.Steps)),
 	}
-	answer := world.Answer{Ticket: ev.Ticket, Accepted: true, DoneBy: doneBy}
-	if ev.Spec.Promised() {
-		undo, err := guard.Accept(e.book, e.now, j, due, alias, change)
-		if err != nil {
-			return false
-		}
-		answer.Plan = e.book.Plan(j.ID)
-		answer.Expected = plan.Expected(e.site, ev.Spec, answer.Plan)
-		if ev.Quote {
-			undo()
-		}
-	} else if !ev.Quote {
+	answer := world.Answer{Ticket: ev.Ticket, Accepted: true}
+	if !ev.Spec.Promised() {
 		e.book.Open(j, due)
+	} else if change, err := guard.Accept(e.book, e.now, j, due.Add(p.Leeway), alias, p.Change); err == nil {
+		p.Change, answer.Plan = change, e.book.Plan(j.ID)
+		answer.Expected = plan.Expected(e.site, ev.Spec, answer.Plan)
+	} else {
+		return false
 	}
-	if !ev.Quote {
-		answer.Job, e.lastJob = j.ID, j.ID
-		e.begin(j, change)
+	if p.Leeway > 0 {
+		j.DoneBy = max(doneBy, plan.End(answer.Plan))
+		e.book.SetDue(j.ID, j.DoneBy)
+	}
+	if answer.DoneBy = j.DoneBy; ev.Quote {
+		e.book.Revert(p.Change)
+		e.book.Close(j.ID)
+	} else {
+		answer.Job, answer.Moved, e.lastJob = j.ID, e.moved(p.Change, j.ID), j.ID
+		e.begin(j, answer.Moved > 0)
 	}
 	e.answer(answer)
 	return true
 }
 
 // begin starts the life of a job that is in the book.
-func (e *Engine) begin(j *job.Job, change plan.Change) {
+func (e *Engine) begin(j *job.Job, movedOthers bool) {
 	r := e.track(j)
 	r.countBlockers()
 	r.newSpec = true
 	e.touch(r)
-	e.requeueAll(r, e.now)
+	e.enqueueAll(r, e.now)
 	if j.Spec.Promised() {
 		// The job may be the one that takes the offer, and may fit now on a host that its plan passed over.
+		e.loose = e.loose || movedOthers || e.offered.room != nil || len(e.book.Room.Groups) > 1
 		e.offered, e.freed = offered{}, true
-		for _, moved := range change.Drop {
-			e.touch(e.jobs[moved.Job])
-		}
 	}
 }
 
 func (e *Engine) refuse(ev world.Submit, refusal admit.Refusal) {
 	if !ev.Quote && refusal.Room != nil && !e.queue.Empty() {
 		e.offered = offered{slices.Clone(refusal.Room), refusal.Offers[0].Apply(ev.Spec), e.now.Add(admit.Typing)}
-		e.freed = true // an earlier offer's room is no longer kept
+		e.freed, e.loose = true, true // an earlier offer's room is no longer kept
 	}
 	e.answer(world.Answer{Ticket: ev.Ticket, Reason: refusal.Reason, Offers: refusal.Offers})
 }

@@ -22,6 +22,7 @@ type Booking struct {
 	Width int // tasks at once
 	Need  unit.Resources
 	Span  unit.Span
+	Piece plan.Piece
 }
 
 // Calendar returns the first bookings that overlap a span, in order of start.
@@ -51,7 +52,7 @@ func (e *Engine) segments(r *record) []*plan.Segment {
 func (e *Engine) booking(s *plan.Segment) Booking {
 	spec := e.jobs[s.Job].Spec
 	step := &spec.Steps[s.Step]
-	b := Booking{Job: s.Job, Name: spec.Name, Nodes: step.Nodes, Tasks: s.Slots(), Width: s.Width, Need: step.Need, Span: s.Span}
+	b := Booking{Job: s.Job, Name: spec.Name, Nodes: step.Nodes, Tasks: s.Slots(), Piece: s.Piece, Width: s.Width, Need: step.Need, Span: s.Span}
 	if g := e.grants[s.Grant]; g != nil {
 		for host := range g.Hosts.All() {
 			b.Hosts, b.Pool = append(b.Hosts, e.site.Hosts[host].Name), e.site.Pools[e.site.Hosts[host].Pool].Name

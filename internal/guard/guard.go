@@ -7,7 +7,6 @@
 package guard
 
 import (
-	"errors"
 	"slices"
 
 	"charter/internal/book"
@@ -17,51 +16,44 @@ import (
 	"charter/internal/unit"
 )
 
-// ErrGranted rejects a suggestion that touches running work.
-var ErrGranted = errors.New("a policy may not add or drop a granted segment")
-
 // Accept opens an account for a new job, and books a suggested change in which it goes by another id.
 // If the change is rejected, or does not back the whole job, the book is left as it was.
-// undo puts it back too, for a quote.
-func Accept(b *book.Book, now unit.Time, j *job.Job, due unit.Time, alias job.ID, suggested plan.Change) (undo func(), err error) {
-	change := plan.Change{Drop: suggested.Drop}
-	for _, s := range slices.Concat(suggested.Drop, suggested.Add) {
-		if s == nil || s.Grant != 0 {
-			return nil, ErrGranted
-		}
-	}
-	backed := make([]bool, len(j.Spec.Steps))
-	for _, s := range suggested.Add {
-		// A copy, so that whoever suggested it cannot change it once it is checked.
-		own := *s
-		own.Place = slices.Clone(s.Place)
-		if own.Job == alias {
-			own.Job = j.ID
-			if own.Step >= 0 && own.Step < len(backed) {
-				backed[own.Step] = true
-			}
-		}
-		change.Add = append(change.Add, &own)
-	}
-	if slices.Contains(backed, false) {
-		return nil, book.ErrUnbacked
-	}
+// Otherwise it returns the change as booked.
+func Accept(b *book.Book, now unit.Time, j *job.Job, due unit.Time, alias job.ID, suggested plan.Change) (plan.Change, error) {
 	b.Open(j, due)
-	if err := b.Commit(now, change); err != nil {
-		b.Close(j.ID)
-		return nil, err
-	}
-	return func() {
+	change, err := Allow(b, now, suggested, alias, j.ID)
+	if err == nil && b.End(j.ID) == unit.Never {
 		b.Revert(change)
+		err = book.ErrUnbacked
+	}
+	if err != nil {
 		b.Close(j.ID)
-	}, nil
+	}
+	return change, err
+}
+
+// Allow books a policy's change, with one job renamed, if the checker passes it and it starts nothing.
+// It books and returns a copy, so that whoever suggested it cannot change it once it is checked.
+func Allow(b *book.Book, now unit.Time, suggested plan.Change, alias, id job.ID) (plan.Change, error) {
+	change := plan.Change{Drop: slices.Clone(suggested.Drop), Add: make([]*plan.Segment, len(suggested.Add))}
+	for i, s := range suggested.Add {
+		if s == nil || s.Grant != 0 && b.Granted(s.Grant) == nil {
+			return change, book.ErrUnknown
+		}
+		own := *s
+		if own.Place, own.Pauses = slices.Clone(s.Place), slices.Clone(s.Pauses); own.Job == alias {
+			own.Job = id
+		}
+		change.Add[i] = &own
+	}
+	return change, b.Commit(now, change)
 }
 
 // Mend books the slots that a job lacks, to end by a time, and moves nothing. It reports whether it could.
 func Mend(b *book.Book, now unit.Time, j *job.Job, by unit.Time) bool {
 	due := b.SetDue(j.ID, by)
 	d := plan.NewDraft(&b.Room, now, plan.SearchEffort)
-	mended := place.Job(d, b.Lacking(now, j.ID)) && b.Commit(now, d.Change) == nil
+	mended := place.Job(d, b.Lacking(j.ID), place.Pieces) && b.Commit(now, d.Change) == nil
 	if mended {
 		// The margin is for the world's faults, so no later move may eat more of it than this one did.
 		due = max(due, b.End(j.ID))

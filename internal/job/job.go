@@ -74,6 +74,14 @@ func (j *Job) Waiting(step int) int {
 	return j.Spec.Steps[step].Tasks() - p.Drawn + len(p.Again)
 }
 
+// Worked returns the saved work of the next of a step's tasks to be put in a grant.
+func (j *Job) Worked(step int) unit.Duration {
+	if again := j.Progress[step].Again; len(again) > 0 {
+		return again[0].Worked
+	}
+	return 0
+}
+
 // Task is one task of a step, about to make an attempt.
 type Task struct {
 	Index   int           `json:"index"`

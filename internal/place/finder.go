@@ -1,7 +1,6 @@
 package place
 
 import (
-	"charter/internal/calendar"
 	"charter/internal/heap"
 	"charter/internal/job"
 	"charter/internal/plan"
@@ -9,9 +8,36 @@ import (
 	"charter/internal/unit"
 )
 
-// Earliest returns the first slot within a window for one task of the step, or nil.
-func Earliest(d *plan.Draft, step *job.Step, window unit.Span) *plan.Segment {
-	return newFinders(d, step, thorough).earliest(window)
+// Earliest returns the first slot of a length within a window for one task of the step, or nil.
+func Earliest(d *plan.Draft, step *job.Step, length unit.Duration, window unit.Span) *plan.Segment {
+	var room [2]finder
+	return appendFinders(room[:0], d, step, length).earliest(window)
+}
+
+// In a shared pool of more than largePool hosts, a few are tried first for each node.
+const (
+	largePool = 64
+	choices   = 4
+)
+
+// soon is Earliest at less cost. Finding the very earliest slot on a large or crowded site takes a look at
+// every host or hole, and gains little, since the task starts early anyway if there is room. So on the
+// engine's loop a few are tried, as salt picks them, and all of them only if those are too late.
+func soon(d *plan.Draft, step *job.Step, length unit.Duration, window unit.Span, salt int) *plan.Segment {
+	var room [2]finder
+	all, size, sampled := appendFinders(room[:0], d, step, length), choices*step.Nodes, false
+	for i := 0; i < len(all) && !d.Affords(plan.InlineEffort+1); i++ {
+		f := &all[i]
+		if f.hasty = true; f.unseen.High-f.unseen.Low > max(size, largePool) {
+			count := f.unseen.High - f.unseen.Low
+			low := f.unseen.Low + min(salt*size%count, count-size)
+			f.unseen, f.hosts, sampled = ranges.Range{Low: low, High: low + size}, size, true
+		}
+	}
+	if slot := all.earliest(window); slot != nil || !sampled {
+		return slot
+	}
+	return Earliest(d, step, length, window)
 }
 
 // finders look for one step's slots in each pool that suits it.
@@ -23,28 +49,16 @@ type finder struct {
 	d      *plan.Draft
 	step   *job.Step
 	length unit.Duration
+	hasty  bool         // it may miss a hole in a crowd
 	hosts  int          // in all its groups
 	unseen ranges.Range // groups not yet looked at
 	later  heap.Heap[int]
-	search func(*calendar.Calendar, unit.Resources, unit.Duration, unit.Time, unit.Time) unit.Time
 }
 
-// thorough leaves a finder to look in every group, and at every hole.
-func thorough(*finder) {}
-
-func newFinders(d *plan.Draft, step *job.Step, narrow func(*finder)) finders {
-	var all finders
+func appendFinders(all finders, d *plan.Draft, step *job.Step, length unit.Duration) finders {
 	for p, groups := range d.Pools {
-		if pool := &d.Site.Pools[p]; plan.Suits(pool, step) {
-			f := finder{d: d, step: step, length: plan.SlotLength(d.Site, step), unseen: groups, search: (*calendar.Calendar).Earliest}
-			narrow(&f)
-			f.hosts = f.unseen.High - f.unseen.Low
-			for g := f.unseen.Low; pool.Exclusive && g < f.unseen.High; g++ {
-				f.hosts += d.Groups[g].Count - 1
-			}
-			if f.hosts >= step.Nodes {
-				all = append(all, f)
-			}
+		if plan.Suits(&d.Site.Pools[p], step) && d.InService[p] >= step.Nodes {
+			all = append(all, finder{d: d, step: step, length: length, hosts: d.InService[p], unseen: groups})
 		}
 	}
 	return all
@@ -65,6 +79,13 @@ func (all finders) earliest(window unit.Span) *plan.Segment {
 // to the first time at which there could be enough.
 func (f *finder) earliest(window unit.Span) *plan.Segment {
 	latest := window.End.Add(-f.length)
+	if g := f.unseen.Low; g < f.unseen.High && f.d.Groups[g].Count == f.hosts {
+		// One group needs no gathering.
+		if at := f.freeFrom(g, f.step.Nodes, window.Start, latest); f.d.Spend(1) && at != unit.Never {
+			return newSlot(plan.Place{{Group: f.d.Groups[g].Name, Nodes: f.step.Nodes}}, at.For(f.length))
+		}
+		return nil
+	}
 	var place plan.Place
 	var used []int
 	for at := window.Start; at <= latest && f.d.Spend(1); {
@@ -97,11 +118,15 @@ func (f *finder) earliest(window unit.Span) *plan.Segment {
 			f.later.Push(at, g)
 		}
 		if lacking == 0 {
-			return &plan.Segment{Place: place, Span: at.For(f.length), Width: 1, Rounds: 1}
+			return newSlot(place, at.For(f.length))
 		}
 		at = next
 	}
 	return nil
+}
+
+func newSlot(place plan.Place, span unit.Span) *plan.Segment {
+	return &plan.Segment{Place: place, Span: span, Width: 1, Rounds: 1}
 }
 
 // next returns a group that is not known to be taken at a time.
@@ -117,7 +142,11 @@ func (f *finder) next(at unit.Time) (int, bool) {
 }
 
 func (f *finder) freeFrom(g, nodes int, from, latest unit.Time) unit.Time {
-	return f.search(f.d.Calendar(g), f.d.Groups[g].Takes(f.step.Need, nodes), f.length, from, latest)
+	need := f.d.Groups[g].Takes(f.step.Need, nodes)
+	if f.hasty {
+		return f.d.Calendar(g).Soon(need, f.length, from, latest)
+	}
+	return f.d.Calendar(g).Earliest(need, f.length, from, latest)
 }
 
 // nextChance returns a time before which the nodes that are lacking cannot be found: either a group in

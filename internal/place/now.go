@@ -7,14 +7,14 @@ import (
 	"charter/internal/unit"
 )
 
-// Now returns a place where one task of the step could start at once, or nil.
+// Now returns a slot of a length in which one task of the step could start at once, or nil.
 // It tries the pools in order, leaving out those for which skip is true.
-func Now(d *plan.Draft, step *job.Step, skip []bool) plan.Place {
-	span := d.Now.For(plan.SlotLength(d.Site, step))
+func Now(d *plan.Draft, step *job.Step, length unit.Duration, skip []bool) *plan.Segment {
+	span := d.Now.For(length)
 	for p := range d.Pools {
 		if (skip == nil || !skip[p]) && plan.Suits(&d.Site.Pools[p], step) {
 			if place := nowIn(d, p, step, span); place != nil {
-				return place
+				return newSlot(place, span)
 			}
 		}
 	}

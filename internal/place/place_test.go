@@ -38,16 +38,16 @@ func newFiller(tb testing.TB, pool string, seed uint64) *filler {
 	return &filler{Book: book.New(layout), Rand: rand.New(rand.NewPCG(seed, 0))}
 }
 
-func (f *filler) request(step job.Step, from unit.Time) *plan.Request {
+func (f *filler) request(step job.Step, from unit.Time) *plan.Lease {
 	spec := &job.Spec{Kind: job.Deadline, Steps: []job.Step{step}}
-	return &plan.Request{Job: f.last + 1, Spec: spec, Window: unit.Span{Start: from, End: unit.Never}, Steps: []plan.Lack{{Slots: step.Tasks()}}}
+	return plan.NewLease(f.Room.Site, f.last+1, spec, unit.Span{Start: from, End: unit.Never})
 }
 
-func (f *filler) book(tb testing.TB, r *plan.Request) []*plan.Segment {
+func (f *filler) book(tb testing.TB, r *plan.Lease) []*plan.Segment {
 	tb.Helper()
 	d := plan.NewDraft(&f.Room, 0, plan.InlineEffort)
-	if !place.Job(d, r) {
-		if d = plan.NewDraft(&f.Room, 0, plan.SearchEffort); !place.Job(d, r) {
+	if !place.Job(d, r, place.Whole) {
+		if d = plan.NewDraft(&f.Room, 0, plan.SearchEffort); !place.Job(d, r, place.Whole) {
 			tb.Fatalf("no room for %+v", r.Spec.Steps[0])
 		}
 	}
@@ -131,7 +131,7 @@ func newFitTimer(b *testing.B, exclusive bool, bookings int) *fitTimer {
 }
 
 // draw returns a task of up to 12 hours that may start at once. 1,000 of them fill an exclusive pool several times.
-func (f *fitTimer) draw(exclusive bool) *plan.Request {
+func (f *fitTimer) draw(exclusive bool) *plan.Lease {
 	step := job.Step{Nodes: 1 << f.IntN(3), Limit: unit.Minute + unit.Duration(f.Int64N(int64(12*unit.Hour)))}
 	if step.Need = (unit.Resources{CPUs: unit.CPU << f.IntN(5), Memory: unit.GiB << f.IntN(7)}); exclusive {
 		step.Nodes = 1 << f.IntN(10)
@@ -143,7 +143,7 @@ func (f *fitTimer) time(b *testing.B) {
 	b.Helper()
 	r := f.draw(f.Room.Site.Pools[0].Exclusive)
 	start := time.Now()
-	if !place.Job(plan.NewDraft(&f.Room, 0, plan.InlineEffort), r) {
+	if !place.Job(plan.NewDraft(&f.Room, 0, plan.InlineEffort), r, place.Whole) {
 		b.Fatal("no fit")
 	}
 	f.times = append(f.times, time.Since(start))

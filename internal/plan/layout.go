@@ -69,6 +69,9 @@ func NewLayout(s *site.Site, service func(host int) (usable bool, maintenance []
 
 // Named returns the index of the group with a name.
 func (l *Layout) Named(name string) (int, bool) {
+	if len(l.Groups) == 1 {
+		return 0, name == l.Groups[0].Name
+	}
 	g, found := l.named[name]
 	return g, found
 }

@@ -13,9 +13,10 @@ type Policies struct {
 
 // Admission finds plans for jobs that ask for a promise.
 type Admission interface {
-	// Admit drafts the slots that r lacks, and reports whether it found them all. It is called on the
-	// engine's loop with little effort to spend; if that runs out, again on a snapshot with much more.
-	Admit(d *Draft, r *Request) bool
+	// Admit drafts a plan for l, along with new ones for any of d.Others, and reports whether it found one.
+	// It is called on the engine's loop with little effort to spend; if that runs out, again on a
+	// snapshot with much more.
+	Admit(d *Draft, l *Lease) bool
 }
 
 // Queue orders best-effort work. Whatever it says, work that has waited for the site's patience goes

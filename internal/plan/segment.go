@@ -3,6 +3,8 @@ package plan
 
 import (
 	"cmp"
+	"iter"
+	"slices"
 
 	"charter/internal/job"
 	"charter/internal/unit"
@@ -81,4 +83,48 @@ func End(segments []*Segment) unit.Time {
 type Change struct {
 	Drop []*Segment
 	Add  []*Segment
+}
+
+// Holds yields, in order, what one node of a task with a need holds over each stretch of the segment.
+func (s *Segment) Holds(need unit.Resources) iter.Seq2[unit.Span, unit.Resources] {
+	return func(yield func(unit.Span, unit.Resources) bool) {
+		at := s.Span.Start
+		for _, pause := range s.Pauses {
+			if !yield(unit.Span{Start: at, End: pause.Start}, need) || !yield(pause, WhilePaused(need)) {
+				return
+			}
+			at = pause.End
+		}
+		yield(unit.Span{Start: at, End: s.Span.End}, need)
+	}
+}
+
+// WhilePaused returns what a task with a need still holds while it is frozen.
+func WhilePaused(need unit.Resources) unit.Resources {
+	need.CPUs = 0
+	return need
+}
+
+// Equal reports whether two segments book the same thing.
+func (s *Segment) Equal(o *Segment) bool {
+	return s == o || s.Span == o.Span && s.Job == o.Job && s.Step == o.Step && s.Grant == o.Grant &&
+		s.Width == o.Width && s.Rounds == o.Rounds && s.From == o.From && s.Cut == o.Cut && s.State == o.State &&
+		slices.Equal(s.Pauses, o.Pauses) && slices.Equal(s.Place, o.Place)
+}
+
+// Finishes returns how many tasks the segment sees through to their end.
+func (s *Segment) Finishes() int {
+	if s.Cut != "" {
+		return 0
+	}
+	return s.Slots()
+}
+
+// Interruptions returns how many cuts and pauses some segments hold.
+func Interruptions(segments []*Segment) int {
+	n := 0
+	for _, s := range segments {
+		n += len(s.Pauses) + s.Slots() - s.Finishes()
+	}
+	return n
 }

@@ -22,23 +22,23 @@ func Allows(pool *site.Pool, step *job.Step) bool {
 		(step.GPUType == "" || strings.EqualFold(step.GPUType, pool.GPUType))
 }
 
-// Unlimited is what is booked for a task with no time limit. It is long, but not for ever, so that of
-// two such tasks the later one also ends later. That keeps a stream of them from overtaking a wider job.
-const Unlimited = 100 * unit.Year
-
-// SlotLength returns how long one task of the step holds its place, at worst.
-func SlotLength(s *site.Site, step *job.Step) unit.Duration {
-	if step.Limit == 0 {
-		return Unlimited
-	}
-	return s.Start + step.Limit + step.Grace + s.Stop
-}
-
 // NewThrottle returns the calendar that limits how many of a step's tasks run at once.
 func NewThrottle(step *job.Step) calendar.Calendar { return calendar.New(Lanes(step.AtOnce())) }
 
 // Lanes is what so many tasks at once take from a throttle.
 func Lanes(n int) unit.Resources { return unit.Resources{CPUs: unit.CPUs(n)} }
+
+// Opens returns the first time at which a slot of a job may start. An image may be staged before the job's start.
+func Opens(s *site.Site, spec *job.Spec) unit.Time {
+	if spec.Start == 0 || s.Bandwidth == 0 {
+		return spec.Start
+	}
+	stage := unit.Duration(unit.Never)
+	for i := range spec.Steps {
+		stage = min(stage, StageTime(s, &spec.Steps[i]))
+	}
+	return spec.Start.Add(-stage)
+}
 
 // Terms returns what a job that is submitted now is promised, and when its plan must end.
 //
@@ -51,9 +51,12 @@ func Terms(s *site.Site, spec *job.Spec, now unit.Time) (doneBy, due unit.Time) 
 	case job.Deadline:
 		return spec.Deadline, s.Margin.Due(now, spec.Deadline)
 	}
-	ends := make([]unit.Time, len(spec.Steps))
+	ends, opens := make([]unit.Time, len(spec.Steps)), max(now, spec.Start)
+	if spec.Kind == job.Reservation {
+		opens = opens.Add(Opens(s, spec).Sub(spec.Start))
+	}
 	for i := range spec.Steps {
-		step, start := &spec.Steps[i], max(now, spec.Start)
+		step, start := &spec.Steps[i], opens
 		for _, parent := range step.After {
 			start = max(start, ends[parent])
 		}

@@ -14,8 +14,11 @@ import (
 )
 
 var (
-	admissions = slot[plan.Admission]{"admission", "plain", map[string]plan.Admission{
-		"plain": admission.Plain{},
+	admissions = slot[plan.Admission]{"admission", "replan", map[string]plan.Admission{
+		"plain":         admission.Plain{},
+		"replan":        admission.Replan{},
+		"single-slot":   admission.SingleSlot{},
+		"swap-backfill": admission.SwapBackfill{},
 	}}
 	queues = slot[plan.Queue]{"queue", "short-first", map[string]plan.Queue{
 		"fcfs":        queue.FCFS{},

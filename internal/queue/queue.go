@@ -33,9 +33,12 @@ type Entry struct {
 	Job   job.ID
 	Index int // of the step
 	Step  *job.Step
+	Costs *plan.Costs
+	From  unit.Duration // the work that its next task has behind it
 
 	line   *line
-	length unit.Duration
+	length unit.Duration // of a slot in which that task can finish
+	least  unit.Duration // of the shortest in which it is worth starting
 	rank   float64
 	since  unit.Time
 	young  *list.Element // nil once it has aged
@@ -59,6 +62,9 @@ type line struct {
 	tooLong unit.Duration // nothing this long or longer fits
 }
 
+// worthwhile is how many times its overheads a task must gain to start in a gap that it cannot finish in.
+const worthwhile = 10
+
 // spareLines is how many empty lines are kept for use again.
 const spareLines = 1024
 
@@ -79,9 +85,6 @@ func (q *Queue) SetLayout(layout *plan.Layout) {
 // Queued reports whether e is in a queue.
 func (e *Entry) Queued() bool { return e.line != nil }
 
-// Since returns when e began to wait.
-func (e *Entry) Since() unit.Time { return e.since }
-
 func (e *Entry) aged() bool { return e.young == nil }
 
 func before(a, b *Entry) bool {
@@ -101,7 +104,10 @@ func (q *Queue) Empty() bool { return len(q.lines) == 0 }
 
 // Add puts e in the queue, as having waited since a time.
 func (q *Queue) Add(e *Entry, since unit.Time) {
-	e.line, e.length, e.since = q.lineOf(e.Step), plan.SlotLength(q.layout.Site, e.Step), since
+	e.line, e.length, e.since = q.lineOf(e.Step), e.Costs.Length(e.From), since
+	if e.least = e.length; e.Costs.Keeps {
+		e.least = e.Costs.Least(e.From, worthwhile)
+	}
 	if e.rank = q.policy.Rank(e.Step); math.IsNaN(e.rank) {
 		e.rank = 0 // NaN would leave the entries in no order at all
 	}

@@ -32,29 +32,32 @@ func (q *Queue) newRound(now unit.Time, b *book.Book) *round {
 	return &round{Queue: q, book: b, draft: draft, headed: make([]bool, len(q.layout.Pools))}
 }
 
-// Dispatch offers start every entry that may start now, in order, with a place for one task. start
+// Dispatch offers start every entry that may start now, in order, with a slot for one task. start
 // reports whether it did start one, and takes the entry out of the queue if it has no more.
-func (q *Queue) Dispatch(now unit.Time, b *book.Book, start func(*Entry, plan.Place) bool) {
+func (q *Queue) Dispatch(now unit.Time, b *book.Book, start func(*Entry, *plan.Segment) bool) {
 	if q.Empty() || b.Room.IdleCPUs == 0 {
 		return
 	}
 	r := q.newRound(now, b)
 	defer r.release()
 	for b.Room.IdleCPUs > 0 {
-		e, where := r.next()
+		e, slot := r.next()
 		if e == nil {
 			return
 		}
-		if l, length := e.line, e.length; !start(e, where) {
-			l.tooLong = length
+		if e.aged() && slot.Cut == "" && e.Step.Interrupt != job.Never {
+			slot.State = plan.Shielded
+		}
+		if l, least := e.line, e.least; !start(e, slot) {
+			l.tooLong = least
 		}
 	}
 }
 
 // next returns the first entry that can start, and notes the heads that stand before it.
-func (r *round) next() (*Entry, plan.Place) {
+func (r *round) next() (*Entry, *plan.Segment) {
 	var best *Entry
-	var bestPlace plan.Place
+	var bestSlot *plan.Segment
 	for _, l := range r.lines {
 		if best != nil && before(best, l.first) {
 			break
@@ -62,8 +65,8 @@ func (r *round) next() (*Entry, plan.Place) {
 		if l.round != r.round {
 			l.round, l.tooLong = r.round, unit.Duration(unit.Never)
 		}
-		if where := r.fit(l.first); where != nil {
-			return l.first, where
+		if slot := r.fit(l.first); slot != nil {
+			return l.first, slot
 		}
 		if r.noteHead(l.first) && best != nil {
 			return r.next() // best stands behind this head, so it must fit around it
@@ -76,19 +79,19 @@ func (r *round) next() (*Entry, plan.Place) {
 			if looked++; looked > depth || best != nil && before(best, e) {
 				return false
 			}
-			where := r.fit(e)
-			if where != nil {
-				best, bestPlace = e, where
+			slot := r.fit(e)
+			if slot != nil {
+				best, bestSlot = e, slot
 			}
-			return where == nil
+			return slot == nil
 		})
 	}
-	return best, bestPlace
+	return best, bestSlot
 }
 
-// fit returns where a task of e can start now without delaying a head, or nil.
-func (r *round) fit(e *Entry) plan.Place {
-	if e.line.cpus > r.book.Room.IdleCPUs || e.length >= e.line.tooLong {
+// fit returns a slot in which a task of e can start now without delaying a head, or nil.
+func (r *round) fit(e *Entry) *plan.Segment {
+	if e.line.cpus > r.book.Room.IdleCPUs || e.least >= e.line.tooLong {
 		return nil
 	}
 	var closed []bool
@@ -97,11 +100,18 @@ func (r *round) fit(e *Entry) plan.Place {
 	} else {
 		closed = r.headed
 	}
-	where := place.Now(r.draft, e.Step, closed)
-	if where == nil {
-		e.line.tooLong = e.length
+	slot := place.Now(r.draft, e.Step, e.length, closed)
+	if slot == nil && e.least < e.length {
+		slot = place.Now(r.draft, e.Step, e.least, closed)
 	}
-	return where
+	if slot == nil {
+		e.line.tooLong = e.least
+		return nil
+	}
+	if slot.From = e.From; slot.Span.Length() < e.length {
+		return place.Stretch(r.draft, e.Step, e.Costs, slot)
+	}
+	return slot
 }
 
 // noteHead makes e the head of those of its pools that have none, and reports whether there were any.
@@ -121,7 +131,7 @@ func (r *round) noteHead(e *Entry) bool {
 func (r *round) holdHeads() []*plan.Segment {
 	var slots []*plan.Segment
 	for _, e := range r.unheld {
-		slot := place.Earliest(r.draft, e.Step, unit.Span{Start: r.draft.Now, End: unit.Never})
+		slot := place.Earliest(r.draft, e.Step, e.length, unit.Span{Start: r.draft.Now, End: unit.Never})
 		if slot == nil {
 			continue
 		}
@@ -163,13 +173,20 @@ func (q *Queue) Protect(now unit.Time, b *book.Book) (release func()) {
 	return r.release
 }
 
+// HoldHeads is Protect for every head.
+func (q *Queue) HoldHeads(now unit.Time, b *book.Book) (release func()) {
+	r := q.newRound(now, b)
+	r.holdFirst(func(*Entry) bool { return true })
+	return r.release
+}
+
 // Prospect returns the first slot for e that delays no head before it, or nil if a task with no limit is
 // in the way. It holds only as long as nothing else arrives or ends early.
 func (q *Queue) Prospect(now unit.Time, b *book.Book, e *Entry) *plan.Segment {
 	r := q.newRound(now, b)
 	defer r.release()
 	r.holdFirst(func(first *Entry) bool { return before(first, e) })
-	return place.Earliest(r.draft, e.Step, now.For(job.Horizon+e.length))
+	return place.Earliest(r.draft, e.Step, e.length, now.For(job.Horizon+e.length))
 }
 
 // Heads returns the slot that the first entry of each pool is waiting for.

@@ -79,14 +79,23 @@ func (s Set) First(n int, other Set) Set {
 	var common Set
 	for _, r := range other {
 		for part := range s.Within(r) {
-			part.High = min(part.High, part.Low+n)
-			common = append(common, part)
-			if n -= part.High - part.Low; n == 0 {
+			if n == 0 {
 				return common
 			}
+			part.High = min(part.High, part.Low+n)
+			common, n = append(common, part), n-(part.High-part.Low)
 		}
 	}
 	return common
+}
+
+// Union returns a new set with the members of both.
+func (s Set) Union(other Set) Set {
+	union := slices.Clone(s)
+	for _, r := range other {
+		union.Add(r)
+	}
+	return union
 }
 
 // Add makes members of all of r.

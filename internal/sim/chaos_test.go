@@ -26,6 +26,11 @@ start: 2s
 grace: 5s
 stop: 1s
 patience: 10m
+save: 4s
+restore: 3s
+save_rate: 1GiB/s
+bandwidth: 1GiB/s
+trust_checkpoints: false
 `
 
 // chaos is users who do anything at all, on a site where anything may go wrong, as one seed has it.
@@ -64,6 +69,9 @@ func newChaos(t *testing.T, seed uint64, tamper func(*plan.Policies)) *chaos {
 	c.fates = c.drawFate
 	// A stop and its report are two lags, which together must keep within what is booked.
 	c.lags = func(booked unit.Duration) unit.Duration { return c.upTo(booked / 3) }
+	c.saving = func(g *plan.Grant) (bool, unit.Duration) {
+		return g.Job%7 != 0, pick(c, 0, 0, 0, 0, 0, 0, 0, unit.Minute)
+	}
 	c.thinking = func() unit.Duration { return pick(c, 0, c.upTo(3*unit.Second)) }
 	return c
 }
@@ -104,6 +112,10 @@ func (c *chaos) drawSpec() *job.Spec {
 			Need:  unit.Resources{CPUs: pick(c, unit.CPU, unit.CPU/2, 2*unit.CPU), Memory: pick(c, 0, unit.GiB, 5*unit.GiB)},
 			Limit: 5*unit.Second + c.upTo(3*unit.Minute), Grace: c.site.Grace, Retries: pick(c, 0, 2),
 			Interrupt: pick(c, job.Never, job.Pause, job.Restart, job.Checkpoint),
+		}
+		step.Trust = step.Interrupt == job.Checkpoint && c.oneIn(2)
+		if c.oneIn(5) {
+			step.Image = pick(c, &job.Image{Name: "small", Size: unit.GiB}, &job.Image{Name: "large", Size: 9 * unit.GiB})
 		}
 		if step.Pool != "whole" && c.oneIn(4) {
 			step.Need.GPUs = pick[int64](c, 1, 1, 2, 3)
@@ -248,7 +260,7 @@ type liar struct {
 	c      *chaos
 }
 
-func (l *liar) Admit(d *plan.Draft, r *plan.Request) bool {
+func (l *liar) Admit(d *plan.Draft, r *plan.Lease) bool {
 	l.honest.Admit(d, r)
 	if len(d.Change.Add) == 0 {
 		return true
@@ -261,6 +273,15 @@ func (l *liar) Admit(d *plan.Draft, r *plan.Request) bool {
 		func() { s.Span = r.Window.End.For(s.Span.Length()) },
 		func() { s.Span.End-- },
 		func() { s.Width++ },
+		func() { s.From += unit.Second; s.Span.End -= unit.Time(unit.Second) },
+		func() { s.Cut = plan.Signal },
+		func() { s.Pauses = []unit.Span{s.Span} },
+		func() { s.State = plan.Frozen },
+		func() {
+			if others := d.Others(); len(others) > 0 {
+				d.Change.Drop = append(d.Change.Drop, pick(l.c, others...).Booked[0])
+			}
+		},
 		func() { s.Job-- },
 		func() { s.Step += 5 },
 		func() { s.Grant = 1 },

@@ -77,7 +77,7 @@ func (r *Result) runRows(write func(...string)) {
 	for i := range r.Runs {
 		run := &r.Runs[i]
 		j := &r.Workload.Jobs[run.Job]
-		write(text(cmp.Or(j.Spec.Steps[run.Step].Name, j.Name)), run.Hosts.String(), "run", moment(run.Span.Start), moment(run.Span.End))
+		write(text(cmp.Or(j.Spec.Steps[run.Step].Name, j.Name)), run.Hosts.String(), string(run.Phase), moment(run.Span.Start), moment(run.Span.End))
 	}
 }
 

@@ -7,113 +7,101 @@ import (
 	"charter/internal/heap"
 	"charter/internal/job"
 	"charter/internal/plan"
+	"charter/internal/ranges"
+	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
 
 // scene is what the hosts cannot know for themselves, and where their news goes.
 type scene interface {
-	// fate returns how long a task would run if it were left alone, and the code that it would exit with.
+	// fate returns how long a task would run from its beginning, and the code that it would exit with.
 	fate(g *plan.Grant, task job.Task) (unit.Duration, int)
+	// saves reports whether a task that claims to checkpoint does, this time, and how much longer than
+	// the site says that takes.
+	saves(g *plan.Grant) (bool, unit.Duration)
 	// lag returns how long a start or a stop takes, of the time that is booked for it.
 	lag(booked unit.Duration) unit.Duration
 	report(*execution, world.Event)
-	// began and ended bracket the time for which a task really holds its hosts.
-	began(x *execution)
-	ended(x *execution, outcome job.Outcome)
+	// enters says that a task is in a new phase, or in none.
+	enters(*execution, Phase)
+	// began and ended bracket an attempt.
+	began(*execution)
+	ended(*execution, job.Result)
 }
 
 // hosts does in virtual time what a driver and its runners do.
 type hosts struct {
-	scene       scene
-	start, stop unit.Duration
-	now         unit.Time
-	skew        unit.Duration // of the clock that the engine reads
+	scene scene
+	site  *site.Site
+	now   unit.Time
+	skew  unit.Duration // of the clock that the engine reads
 
 	executions map[plan.GrantID]*execution
 	agenda     heap.Heap[*execution]
+
+	images      map[string]ranges.Set // the hosts that have each
+	checkpoints map[taskID]ranges.Set
+	diskFree    map[int]unit.Time // when each host is through with the saves and restores that it has begun
 }
 
-// execution is one grant on its hosts.
-type execution struct {
-	plan.Grant // Tasks[0] is the one that runs, or is next
-	limit      unit.Duration
-	journal    []world.Event
-
-	state  executionState
-	wake   unit.Time // entries in the agenda for any other time are void
-	closed bool      // no other task will start
-	since  unit.Time // of the task that runs
-	exit   unit.Time // when it would end by itself
-	code   int
-	cut    job.Outcome // why it is to end before that, if it is
-	cutAt  unit.Time
-	run    int // for the scene's use
+type taskID struct {
+	job         job.ID
+	step, index int
 }
 
-type executionState int
-
-const (
-	starting executionState = iota
-	running
-	releasing
-	released
-)
-
-func newHosts(s scene, start, stop unit.Duration) *hosts {
-	return &hosts{scene: s, start: start, stop: stop, executions: map[plan.GrantID]*execution{}}
+func newHosts(s *site.Site, scene scene) *hosts {
+	return &hosts{
+		scene: scene, site: s, executions: map[plan.GrantID]*execution{},
+		images: map[string]ranges.Set{}, checkpoints: map[taskID]ranges.Set{}, diskFree: map[int]unit.Time{},
+	}
 }
 
 // do carries out an effect at the present time.
 func (h *hosts) do(effect world.Effect) {
+	with := func(id plan.GrantID, act func(*execution)) {
+		if x := h.executions[id]; x != nil {
+			act(x)
+		}
+	}
 	switch e := effect.(type) {
 	case world.Start:
 		h.order(e)
 	case world.Stop:
-		if x := h.executions[e.Grant]; x != nil {
-			h.cutShort(x, job.Stopped, h.now.Add(h.scene.lag(h.stop)))
-		}
+		with(e.Grant, func(x *execution) { x.cutShort(job.Stopped, h.now.Add(h.scene.lag(h.site.Stop))) })
+	case world.Interrupt:
+		with(e.Grant, func(x *execution) { x.interrupt(e) })
+	case world.Freeze:
+		with(e.Grant, func(x *execution) { x.freeze(e.Pause) })
+	case world.Thaw:
+		with(e.Grant, (*execution).thaw)
 	case world.Forget:
 		delete(h.executions, e.Grant)
 	}
 }
 
 func (h *hosts) order(e world.Start) {
-	limit := e.Spec.Steps[e.Grant.Step].Limit
 	x := h.executions[e.Grant.ID]
 	if x == nil {
-		x = &execution{Grant: e.Grant, limit: limit, journal: make([]world.Event, 0, 3), cutAt: unit.Never}
-		h.executions[x.ID] = x
-		h.wakeAt(x, h.now.Add(h.scene.lag(h.start)))
+		x = &execution{Grant: e.Grant, hosts: h, spec: e.Spec, cutAt: unit.Never}
+		x.journal, h.executions[x.ID] = x.fewEvents[:0], x
+		x.then(h.now.Add(h.scene.lag(h.site.Start)), (*execution).stage)
 		return
 	}
 	for _, event := range x.journal {
 		h.scene.report(x, event)
 	}
-	if x.limit = limit; x.state == running {
-		h.wakeAt(x, h.now)
-	}
+	x.spec = e.Spec
+	x.review()
 }
 
 // fail ends, unseen, every task on a host.
 func (h *hosts) fail(host int) {
 	for _, id := range slices.Sorted(maps.Keys(h.executions)) {
 		if x := h.executions[id]; x.Hosts.Has(host) {
-			h.cutShort(x, job.Lost, h.now)
+			x.cutShort(job.Lost, h.now)
 		}
 	}
-}
-
-func (h *hosts) cutShort(x *execution, why job.Outcome, at unit.Time) {
-	if x.closed = true; x.state == running && at < x.cutAt {
-		x.cut, x.cutAt = why, at
-		h.wakeAt(x, h.now)
-	}
-}
-
-func (h *hosts) wakeAt(x *execution, at unit.Time) {
-	x.wake = at
-	h.agenda.Push(at, x)
 }
 
 // next returns a time before which nothing will happen.
@@ -125,69 +113,38 @@ func (h *hosts) advance(until unit.Time) {
 		h.now = h.next()
 		if x := h.agenda.Pop(); x.wake == h.now {
 			x.wake = unit.Never
-			h.step(x)
+			x.next(x)
 		}
 	}
 	h.now = until
 }
 
-func (h *hosts) step(x *execution) {
-	switch x.state {
-	case starting:
-		h.beginNext(x)
-	case running:
-		h.watch(x)
-	case releasing:
-		x.state = released
-		h.report(x, world.Released{Grant: x.ID})
-	case released:
+// fetch returns how long it takes to bring a task's image and checkpoint to those of its hosts that lack them.
+func (h *hosts) fetch(x *execution) unit.Duration {
+	var took unit.Duration
+	if h.site.Bandwidth == 0 {
+		return 0
 	}
+	lack := func(have ranges.Set) bool { return have.First(x.Hosts.Len(), x.Hosts).Len() < x.Hosts.Len() }
+	if image := x.step().Image; image != nil && lack(h.images[image.Name]) {
+		took, h.images[image.Name] = h.site.Bandwidth.Time(image.Size), h.images[image.Name].Union(x.Hosts)
+	}
+	if x.Tasks[0].Worked > 0 && lack(h.checkpoints[x.task()]) {
+		took += h.site.Bandwidth.Time(x.step().Need.Memory)
+	}
+	return took
 }
 
-func (h *hosts) beginNext(x *execution) {
-	if len(x.Tasks) == 0 || x.closed || h.now.Add(h.skew) > x.StartBy {
-		x.state = releasing
-		h.wakeAt(x, h.now.Add(h.scene.lag(h.stop)))
-		return
+// useDisks returns how long a task takes to save or restore its memory, with the wait for its turn.
+func (h *hosts) useDisks(x *execution) unit.Duration {
+	took := h.site.SaveRate.Time(x.step().Need.Memory)
+	if took == 0 || !h.site.Pools[h.site.Hosts[x.Hosts[0].Low].Pool].TakesTurns() {
+		return took
 	}
-	length, code := h.scene.fate(&x.Grant, x.Tasks[0])
-	x.state, x.since, x.exit, x.code = running, h.now, h.now.Add(length), code
-	h.scene.began(x)
-	h.report(x, world.Began{Grant: x.ID, Task: x.Tasks[0].Index, At: h.now.Add(h.skew)})
-	h.watch(x)
-}
-
-// watch ends the task that runs, or waits for the next thing that can happen to it.
-func (h *hosts) watch(x *execution) {
-	end, result := x.exit, job.Result{Outcome: job.Succeeded, ExitCode: x.code}
-	if x.code != 0 {
-		result.Outcome = job.Errored
+	last := h.now
+	for host := range x.Hosts.All() {
+		h.diskFree[host] = max(h.diskFree[host], h.now).Add(took)
+		last = max(last, h.diskFree[host])
 	}
-	if limit := x.since.Add(x.limit); x.limit > 0 && limit < end {
-		end, result = limit, job.Result{Outcome: job.OutOfTime, ExitCode: -1}
-	}
-	if x.cutAt < end {
-		end, result = x.cutAt, job.Result{Outcome: x.cut, ExitCode: -1}
-	}
-	task := x.Tasks[0].Index
-	if end <= h.now {
-		result.Span = unit.Span{Start: x.since.Add(h.skew), End: h.now.Add(h.skew)}
-		h.scene.ended(x, result.Outcome)
-		h.report(x, world.Ended{Grant: x.ID, Task: task, Result: result})
-		x.Tasks = x.Tasks[1:]
-		h.beginNext(x)
-		return
-	}
-	if closing := x.StartBy.Add(-h.skew); len(x.Tasks) > 1 && closing > h.now {
-		end = min(end, closing)
-	} else if len(x.Tasks) > 1 {
-		x.Tasks = x.Tasks[:1]
-		h.report(x, world.Closed{Grant: x.ID, Last: task})
-	}
-	h.wakeAt(x, end)
-}
-
-func (h *hosts) report(x *execution, event world.Event) {
-	x.journal = append(x.journal, event)
-	h.scene.report(x, event)
+	return last.Sub(h.now)
 }

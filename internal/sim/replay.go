@@ -35,7 +35,7 @@ func Replay(w *workload.Workload, s *site.Site, policies plan.Policies, progress
 		engine: engine.New(s, policies, world.Records{}, 0),
 		ids:    make([]job.ID, len(w.Jobs)),
 	}
-	r.hosts = newHosts(r, s.Start, s.Stop)
+	r.hosts = newHosts(s, r)
 	for next := 0; ; {
 		r.now = min(r.hosts.next(), r.engine.Wake())
 		if next < len(w.Jobs) {
@@ -43,6 +43,7 @@ func Replay(w *workload.Workload, s *site.Site, policies plan.Policies, progress
 		}
 		if r.now == unit.Never {
 			r.Overrides = r.engine.Overrides()
+			r.Runs = slices.DeleteFunc(r.Runs, func(run Run) bool { return run.Phase == "" })
 			return r.Result
 		}
 		// Room that comes free at some moment is there for a job that arrives at that moment.
@@ -130,6 +131,7 @@ func (r *replay) note(answer *world.Answer) {
 		r.Jobs[i].Reason = answer.Err.Error()
 	case answer.Accepted:
 		r.ids[i], r.index, r.Jobs[i].DoneBy = answer.Job, append(r.index, i), answer.DoneBy
+		r.Rescheduled += answer.Moved
 	default:
 		r.Jobs[i].Reason = answer.Reason
 	}
@@ -143,12 +145,37 @@ func (r *replay) lag(booked unit.Duration) unit.Duration { return booked }
 
 func (r *replay) report(_ *execution, event world.Event) { r.inbox = append(r.inbox, event) }
 
-func (r *replay) began(x *execution) {
-	x.run = len(r.Runs)
-	r.Runs = append(r.Runs, Run{Job: r.index[x.Job-1], Step: x.Step, Hosts: x.Hosts, CPUs: x.Size.CPUs, Span: unit.Span{Start: x.since}})
+func (r *replay) saves(*plan.Grant) (bool, unit.Duration) { return true, 0 }
+
+func (r *replay) enters(x *execution, phase Phase) {
+	if x.phase != "" {
+		run := &r.Runs[x.row]
+		// Of what takes no time, only a task that ends by itself is worth a row.
+		if run.Span.End = r.hosts.now; run.Span.Length() == 0 && (phase != "" || x.signalled) {
+			run.Phase = ""
+		}
+	}
+	if phase == Paused {
+		r.Interruptions++
+	}
+	if phase != "" {
+		x.row = len(r.Runs)
+		r.Runs = append(r.Runs, Run{
+			Job: r.index[x.Job-1], Step: x.Step, Phase: phase, Hosts: x.Hosts, CPUs: x.Size.CPUs, Span: unit.Span{Start: r.hosts.now},
+		})
+	}
 }
 
-func (r *replay) ended(x *execution, _ job.Outcome) {
-	run := &r.Runs[x.run]
-	run.Span.End, r.Jobs[run.Job].Finish = r.hosts.now, r.hosts.now
+func (r *replay) began(*execution) {}
+
+func (r *replay) ended(x *execution, result job.Result) {
+	if r.Jobs[r.index[x.Job-1]].Finish = r.hosts.now; result.Outcome != job.Interrupted {
+		return
+	}
+	if result.Span.Length() > 0 {
+		r.Interruptions++
+	}
+	if !result.Saved {
+		r.wasted += float64(float64(x.Size.CPUs) * float64(x.Hosts.Len()) * seconds(max(0, r.hosts.now.Sub(x.works))))
+	}
 }

@@ -10,11 +10,13 @@ import (
 
 // Result is what happened in a replay.
 type Result struct {
-	Workload  *workload.Workload
-	Site      *site.Site
-	Jobs      []JobResult // as in the workload
-	Runs      []Run       // in order of start
-	Overrides int
+	Workload *workload.Workload
+	Site     *site.Site
+	Jobs     []JobResult // as in the workload
+	Runs     []Run       // in order of start
+
+	Overrides, Rescheduled, Interruptions int
+	wasted                                float64 // CPU time of runs whose work was lost
 }
 
 // JobResult is what became of a job.
@@ -28,9 +30,22 @@ type JobResult struct {
 // Refused reports whether the job was never accepted.
 func (j *JobResult) Refused() bool { return j.State == "" }
 
-// Run is an unbroken stretch of one task on some hosts.
+// Phase is what a task is doing on its hosts.
+type Phase string
+
+// The phases.
+const (
+	Staging   Phase = "stage"
+	Restoring Phase = "restore"
+	Running   Phase = "run"
+	Paused    Phase = "paused"
+	Saving    Phase = "save"
+)
+
+// Run is an unbroken stretch of one task in one phase.
 type Run struct {
 	Job, Step int // indexes in the workload
+	Phase     Phase
 	Hosts     ranges.Set
 	CPUs      unit.CPUs // held on each host
 	Span      unit.Span
@@ -46,11 +61,14 @@ type Summary struct {
 	Late     int `json:"late"`
 
 	Makespan    float64 `json:"makespan"`    // from the first submit to the last finish
-	Utilisation float64 `json:"utilisation"` // the share of all CPU time in the makespan that tasks held
+	Utilisation float64 `json:"utilisation"` // the share of all CPU time in the makespan that did work which was kept
 	MeanWait    float64 `json:"mean_wait"`   // from when a job might first have started to when it did
 	WorstWait   float64 `json:"worst_wait"`
 	Slowdown    float64 `json:"slowdown"` // the mean of (wait + run) / run, bounded
-	Overrides   int     `json:"overrides"`
+
+	Rescheduled   int `json:"rescheduled"` // how often a job's plan was changed to admit another
+	Interruptions int `json:"interruptions"`
+	Overrides     int `json:"overrides"`
 }
 
 // slowdownFloor is how long a shorter job counts as, so that the shortest do not swamp the mean.
@@ -58,7 +76,7 @@ const slowdownFloor = 10 * unit.Second
 
 // Summary works out the figures.
 func (r *Result) Summary() Summary {
-	s := Summary{Jobs: len(r.Jobs), Overrides: r.Overrides}
+	s := Summary{Jobs: len(r.Jobs), Overrides: r.Overrides, Rescheduled: r.Rescheduled, Interruptions: r.Interruptions}
 	for i := range r.Jobs {
 		switch j := &r.Jobs[i]; {
 		case j.Refused():
@@ -85,7 +103,7 @@ func (r *Result) measureWaits(s *Summary) {
 	seen, started := make([]bool, len(r.Jobs)), 0.0
 	for i := range r.Runs {
 		run := &r.Runs[i]
-		if seen[run.Job] {
+		if seen[run.Job] || run.Phase == Staging {
 			continue
 		}
 		seen[run.Job] = true
@@ -109,7 +127,9 @@ func (r *Result) measureUse(s *Summary) {
 	var held, capacity float64
 	for i := range r.Runs {
 		run := &r.Runs[i]
-		last = max(last, run.Span.End)
+		if last = max(last, run.Span.End); run.Phase != Running {
+			continue
+		}
 		// The conversion keeps processors that can fuse a product with a sum from rounding otherwise.
 		held += float64(float64(run.CPUs) * float64(run.Hosts.Len()) * seconds(run.Span.Length()))
 	}
@@ -117,7 +137,7 @@ func (r *Result) measureUse(s *Summary) {
 		capacity += float64(pool.Size.CPUs * unit.CPUs(pool.Hosts.High-pool.Hosts.Low))
 	}
 	if s.Makespan = seconds(last.Sub(r.Workload.Jobs[0].Submit)); s.Makespan > 0 {
-		s.Utilisation = held / (capacity * s.Makespan)
+		s.Utilisation = (held - r.wasted) / (capacity * s.Makespan)
 	}
 }
 

@@ -38,7 +38,8 @@ type rig struct {
 	thinking func() unit.Duration // how long a search takes
 	crashes  func() bool          // asked before and after each commit, and between effects
 	downtime func() unit.Duration
-	narrate  func(x *execution, outcome job.Outcome) // the outcome is empty at a start
+	saving   func(*plan.Grant) (bool, unit.Duration)
+	narrate  func(x *execution, news string)
 }
 
 func newRig(tb testing.TB, s *site.Site, policies plan.Policies) *rig {
@@ -48,9 +49,10 @@ func newRig(tb testing.TB, s *site.Site, policies plan.Policies) *rig {
 		lags:     func(unit.Duration) unit.Duration { return 0 },
 		thinking: func() unit.Duration { return 0 },
 		crashes:  func() bool { return false },
-		narrate:  func(*execution, job.Outcome) {},
+		narrate:  func(*execution, string) {},
+		saving:   func(*plan.Grant) (bool, unit.Duration) { return true, 0 },
 	}
-	r.hosts, r.witness = newHosts(r, s.Start, s.Stop), newWitness(r)
+	r.hosts, r.witness = newHosts(s, r), newWitness(r)
 	r.boot()
 	return r
 }
@@ -192,12 +194,21 @@ func (r *rig) report(x *execution, event world.Event) {
 	r.inbox.Push(at, event)
 }
 
-func (r *rig) began(x *execution) {
-	r.witness.began(x)
-	r.narrate(x, "")
+func (r *rig) saves(g *plan.Grant) (bool, unit.Duration) { return r.saving(g) }
+
+func (r *rig) enters(x *execution, phase Phase) {
+	r.witness.enters(x, phase)
+	if phase != "" && (phase != Running || x.phase == Paused || x.phase == Restoring) {
+		r.narrate(x, "goes on to "+string(phase))
+	}
 }
 
-func (r *rig) ended(x *execution, outcome job.Outcome) {
-	r.witness.ended(x, outcome)
-	r.narrate(x, outcome)
+func (r *rig) began(x *execution) {
+	r.witness.began(x)
+	r.narrate(x, "starts on "+x.Hosts.String())
+}
+
+func (r *rig) ended(x *execution, result job.Result) {
+	r.witness.ended(x, result)
+	r.narrate(x, "ends: "+string(result.Outcome))
 }

@@ -14,6 +14,7 @@ import (
 
 	"charter/internal/format/workloadcsv"
 	"charter/internal/job"
+	"charter/internal/plan"
 	"charter/internal/policy"
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -28,6 +29,7 @@ var update = flag.Bool("update", false, "rewrite the log of each scenario")
 //
 //	TIME cancel JOB           TIME extend JOB LIMIT        TIME why JOB
 //	TIME fail JOB             its next attempt to start exits with 1
+//	TIME fake JOB             from now on it exits on its signal without a save
 //	TIME take JOB N           submit it again with the Nth offer of its refusal
 //	TIME crash DOWNTIME       TIME lose HOST OUTAGE        TIME jump SECONDS
 //	TIME drain HOST           TIME maintain HOST FROM TO
@@ -123,17 +125,13 @@ func (sc *scenario) scriptedFate(id job.ID, step int, _ job.Task) (unit.Duration
 	return sc.jobs[name].Actual[step], code
 }
 
-func (sc *scenario) tell(x *execution, outcome job.Outcome) {
+func (sc *scenario) tell(x *execution, news string) {
 	step := &sc.disk.jobs[x.Job].Job.Spec.Steps[x.Step]
 	name := step.Name
 	if step.Array != nil {
 		name += fmt.Sprintf("[%d]", x.Tasks[0].Index)
 	}
-	if outcome == "" {
-		sc.say("%s starts on %v", name, x.Hosts)
-	} else {
-		sc.say("%s ends: %s", name, outcome)
-	}
+	sc.say("%s %s", name, news)
 }
 
 func (sc *scenario) request(name string, spec *job.Spec) {
@@ -151,6 +149,8 @@ func (sc *scenario) hear(request string) func(world.Answer) {
 		switch {
 		case a.Err != nil:
 			sc.say("%s is an error: %v", request, a.Err)
+		case a.Accepted && a.Moved > 0 && len(a.Plan) > 0:
+			sc.say("%s is accepted, booked from %s, moving %d", request, moment(a.Plan[0].Span.Start), a.Moved)
 		case a.Accepted && len(a.Plan) > 0:
 			sc.say("%s is accepted, booked from %s", request, moment(a.Plan[0].Span.Start))
 		case a.Accepted:
@@ -176,6 +176,7 @@ func describe(o job.Offer) string {
 	add(o.Nodes != 0, "nodes", o.Nodes)
 	add(o.CPUs != 0, "cpus", o.CPUs)
 	add(o.Memory != 0, "memory", o.Memory)
+	add(o.Checkpoint, "interrupt", job.Checkpoint)
 	return text
 }
 
@@ -193,13 +194,17 @@ func (sc *scenario) perform(verb string, args []string) {
 		sc.say("%s waits: %s", args[0], detail.Why)
 	case "fail":
 		sc.failing[args[0]] = true
+	case "fake":
+		sc.saving = func(g *plan.Grant) (bool, unit.Duration) { return sc.disk.jobs[g.Job].Job.Spec.Name != args[0], 0 }
 	case "take":
 		sc.request(args[0], sc.offers[args[0]][must(strconv.Atoi(args[1]))-1].Apply(&sc.jobs[args[0]].Spec))
 	case "drain":
 		sc.ask(func(t world.Ticket) world.Event { return world.Service{Ticket: t, Hosts: []int{host}, Drain: true} }, hear)
 	case "maintain":
 		span := unit.Span{Start: unit.Time(secondsIn(args[1])), End: unit.Time(secondsIn(args[2]))}
-		sc.ask(func(t world.Ticket) world.Event { return world.Service{Ticket: t, Hosts: []int{host}, Maintenance: span} }, hear)
+		sc.ask(func(t world.Ticket) world.Event {
+			return world.Service{Ticket: t, Hosts: []int{host}, Maintenance: span}
+		}, hear)
 	case "crash":
 		sc.say("the server dies")
 		sc.crash(secondsIn(args[0]))

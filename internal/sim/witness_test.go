@@ -18,16 +18,16 @@ type witness struct {
 	running  map[plan.GrantID]*execution
 	attempts map[taskID][]job.Outcome // as they really ended
 	finished map[job.ID]unit.Time     // on the server's clock
+	saved    map[taskID]unit.Duration // the work that its last checkpoint really holds
+	unlucky  map[job.ID]bool          // a task has failed, or has let down a plan that counted on its save
 	faulty   bool                     // the world has not kept to its part
 }
 
-type taskID struct {
-	job         job.ID
-	step, index int
-}
-
 func newWitness(r *rig) *witness {
-	return &witness{rig: r, running: map[plan.GrantID]*execution{}, attempts: map[taskID][]job.Outcome{}, finished: map[job.ID]unit.Time{}}
+	return &witness{
+		rig: r, running: map[plan.GrantID]*execution{}, attempts: map[taskID][]job.Outcome{},
+		finished: map[job.ID]unit.Time{}, saved: map[taskID]unit.Duration{}, unlucky: map[job.ID]bool{},
+	}
 }
 
 func (w *witness) require(holds bool, format string, args ...any) {
@@ -36,8 +36,6 @@ func (w *witness) require(holds bool, format string, args ...any) {
 		w.Fatalf("at %d: %s", w.clock(), fmt.Sprintf(format, args...))
 	}
 }
-
-func taskOf(x *execution) taskID { return taskID{x.Job, x.Step, x.Tasks[0].Index} }
 
 func (w *witness) succeeded(id job.ID, i int) bool {
 	step := &w.disk.jobs[id].Job.Spec.Steps[i]
@@ -50,7 +48,7 @@ func (w *witness) succeeded(id job.ID, i int) bool {
 }
 
 func (w *witness) began(x *execution) {
-	task, row := taskOf(x), w.disk.jobs[x.Job]
+	task, row := x.task(), w.disk.jobs[x.Job]
 	w.require(w.disk.grants[x.ID] != nil && !row.Job.State.Final(), "task %v starts with no grant on disk", task)
 	spec := row.Job.Spec
 	step := &spec.Steps[x.Step]
@@ -64,9 +62,10 @@ func (w *witness) began(x *execution) {
 	for _, parent := range spec.After {
 		w.require(w.disk.jobs[parent].Job.State == job.Done, "task %v starts before job %d is done", task, parent)
 	}
+	w.require(x.Tasks[0].Worked <= w.saved[task] || w.unlucky[x.Job], "task %v is taken to have saved %v, and has %v", task, x.Tasks[0].Worked, w.saved[task])
 	abreast := 1
 	for _, other := range w.running {
-		w.require(taskOf(other) != task, "task %v runs twice at once", task)
+		w.require(other.task() != task, "task %v runs twice at once", task)
 		if other.Job == x.Job && other.Step == x.Step {
 			abreast++
 		}
@@ -74,15 +73,28 @@ func (w *witness) began(x *execution) {
 	w.require(abreast <= step.AtOnce(), "task %v is one of %d at once", task, abreast)
 	w.running[x.ID] = x
 	for host := range x.Hosts.All() {
-		w.checkHost(host)
+		w.checkHost(host, nil)
 	}
 }
 
-func (w *witness) checkHost(host int) {
+func (w *witness) enters(x *execution, phase Phase) {
+	pool := &w.site.Pools[w.site.Hosts[x.Hosts[0].Low].Pool]
+	w.require(phase != Paused || x.step().Interrupt == job.Pause && !pool.Exclusive, "task %v may not be paused", x.task())
+	if x.phase == Paused && phase == Running {
+		for host := range x.Hosts.All() {
+			w.checkHost(host, x)
+		}
+	}
+}
+
+func (w *witness) checkHost(host int, thawing *execution) {
 	var used unit.Resources
 	gpus := map[int]bool{}
 	for _, x := range w.running {
 		if rank := slices.Index(slices.Collect(x.Hosts.All()), host); rank >= 0 {
+			if x.phase == Paused && x != thawing {
+				used.CPUs -= x.Size.CPUs
+			}
 			if used = used.Plus(x.Size); x.GPUs != nil {
 				for _, gpu := range x.GPUs[rank] {
 					gpus[gpu] = true
@@ -94,9 +106,20 @@ func (w *witness) checkHost(host int) {
 	w.require(len(gpus) == int(used.GPUs), "host %d has given a GPU twice", host)
 }
 
-func (w *witness) ended(x *execution, outcome job.Outcome) {
+func (w *witness) ended(x *execution, result job.Result) {
+	outcome, row := result.Outcome, w.disk.jobs[x.Job].Job
+	w.require(outcome != job.Interrupted || x.step().Interrupt.MayRunAgain(), "task %v may not be interrupted", x.task())
+	switch {
+	case result.Saved:
+		w.saved[x.task()] = x.Tasks[0].Worked + result.Ran - x.works.Sub(x.since)
+	case outcome == job.Interrupted:
+		countedOn := x.step().Trust || row.Progress[x.Step].Proved
+		w.unlucky[x.Job] = w.unlucky[x.Job] || countedOn && w.disk.grants[x.ID].Cut == plan.Signal
+	case outcome != job.Succeeded:
+		w.unlucky[x.Job] = true
+	}
 	delete(w.running, x.ID)
-	w.attempts[taskOf(x)] = append(w.attempts[taskOf(x)], outcome)
+	w.attempts[x.task()] = append(w.attempts[x.task()], outcome)
 	w.finished[x.Job] = w.clock()
 }
 
@@ -123,8 +146,13 @@ func (w *witness) checkPlans() {
 			continue
 		}
 		booked := make([]int, len(j.Progress))
+		for _, g := range w.disk.grants {
+			if g.Job == j.ID && g.Cut != "" && len(g.Tasks) > 0 {
+				booked[g.Step]--
+			}
+		}
 		for _, s := range row.Plan {
-			booked[s.Step] += s.Slots()
+			booked[s.Step] += s.Finishes()
 			w.require(s.Span.End <= j.DoneBy, "job %d is booked until %d, and promised for %d", j.ID, s.Span.End, j.DoneBy)
 		}
 		for i := range booked {
@@ -139,29 +167,37 @@ func (w *witness) checkPlans() {
 // checkRoom adds up what is booked and granted at one moment: by host in a shared pool, or else by pool.
 func (w *witness) checkRoom(at unit.Time, slots []*plan.Segment) {
 	used := map[int]unit.Resources{}
-	take := func(host, nodes int, need unit.Resources) {
+	take := func(host, nodes int, need unit.Resources) (fits bool) {
 		pool := &w.site.Pools[w.site.Hosts[host].Pool]
 		has := pool.Size
 		if pool.Exclusive {
 			host, need, has = pool.Hosts.Low, unit.Resources{CPUs: 1}, unit.Resources{CPUs: unit.CPUs(pool.Hosts.High - pool.Hosts.Low)}
 		}
 		used[host] = used[host].Plus(need.Times(nodes))
-		w.require(has.Covers(used[host]), "at %d, host %d (or its pool) is booked for %v", at, host, used[host])
+		return has.Covers(used[host])
 	}
 	for _, g := range w.disk.grants {
 		for host := range g.Hosts.All() {
 			if _, lost := w.backUp[host]; at < g.Span.End && !lost {
-				take(host, 1, g.Size)
+				take(host, 1, heldAt(at, g.Pauses, g.Size))
 			}
 		}
 	}
 	for _, s := range slots {
 		for _, share := range s.Place {
 			if host, _ := w.site.HostNumber(share.Group); s.Span.Overlaps(at.For(1)) {
-				take(host, share.Nodes*s.Width, w.disk.jobs[s.Job].Job.Spec.Steps[s.Step].Need)
+				need := heldAt(at, s.Pauses, w.disk.jobs[s.Job].Job.Spec.Steps[s.Step].Need)
+				w.require(take(host, share.Nodes*s.Width, need), "at %d, host %d (or its pool) is overbooked", at, host)
 			}
 		}
 	}
+}
+
+func heldAt(at unit.Time, pauses []unit.Span, need unit.Resources) unit.Resources {
+	if slices.ContainsFunc(pauses, at.For(1).Overlaps) {
+		need.CPUs = 0
+	}
+	return need
 }
 
 // checkSettled checks the end of a run: all is over, and the disk tells what really happened.
@@ -172,10 +208,9 @@ func (w *witness) checkSettled() {
 		task := taskID{a.Job, a.Step, a.Task.Index}
 		recorded[task] = append(recorded[task], a.Result.Outcome)
 	}
-	troubled := map[job.ID]bool{}
+	troubled := w.unlucky
 	for task, outcomes := range w.attempts {
 		w.require(slices.Equal(recorded[task], outcomes), "task %v ended as %v, and the disk says %v", task, outcomes, recorded[task])
-		troubled[task.job] = troubled[task.job] || outcomes[0] != job.Succeeded
 	}
 	for _, row := range inOrder(w.disk.jobs) {
 		j, done := row.Job, true

@@ -38,6 +38,10 @@ type Pool struct {
 	Hosts     ranges.Range // host numbers
 }
 
+// TakesTurns reports whether a save or a restore may have to wait for those of others on its host.
+// With no limit on memory there would be no bound on that wait, so there it is left out.
+func (p *Pool) TakesTurns() bool { return !p.Exclusive && p.Size.Memory < unit.MaxMemory }
+
 // Host is one machine. Its name is unique in the site.
 type Host struct {
 	Name string

@@ -119,6 +119,7 @@ type Answer struct {
 	DoneBy   unit.Time       // zero for a best-effort job
 	Expected unit.Time       // the finish if tasks take their estimates; zero for a best-effort job
 	Plan     []*plan.Segment // in order of start
+	Moved    int             // how many other jobs' plans were changed for it
 
 	Reason string // of a refusal
 	Offers []job.Offer

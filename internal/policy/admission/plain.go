@@ -10,4 +10,4 @@ import (
 type Plain struct{}
 
 // Admit implements plan.Admission.
-func (Plain) Admit(d *plan.Draft, r *plan.Request) bool { return place.Job(d, r) }
+func (Plain) Admit(d *plan.Draft, l *plan.Lease) bool { return place.Job(d, l, place.Whole) }

@@ -6,77 +6,20 @@ import (
 	"charter/internal/calendar"
 	"charter/internal/job"
 	"charter/internal/plan"
-	"charter/internal/ranges"
 	"charter/internal/unit"
 )
 
-// Job drafts the slots that a job lacks, step by step, each as early as it fits. It moves nothing.
-// If it reports false, the draft holds the slots that it did find.
-func Job(d *plan.Draft, r *plan.Request) bool {
-	ends := make([]unit.Time, len(r.Steps))
-	for i, lack := range r.Steps {
-		window := r.Window
-		for _, parent := range r.Spec.Steps[i].After {
-			window.Start = max(window.Start, ends[parent])
-		}
-		first := len(d.Change.Add)
-		switch step := &r.Spec.Steps[i]; {
-		case lack.Slots == 0:
-		case step.Tasks() == 1:
-			slot := Single(d, r.Job, i, step, window)
-			if slot == nil {
-				return false
-			}
-			d.Add(slot, step.Need)
-		case !array(d, r, i, window):
-			return false
-		}
-		ends[i] = max(plan.End(lack.Kept), plan.End(d.Change.Add[first:]))
-	}
-	return true
-}
-
-// In a shared pool of more than largePool hosts, a few are tried first for each node.
-const (
-	largePool = 64
-	choices   = 4
-)
-
-// Single returns a slot for a lone task, or nil. Finding the very earliest one on a large or crowded site
-// takes a look at every host or hole, and gains little, since the task starts early anyway if there is room.
-// So on the engine's loop a few are tried, and all of them only if those are too late.
-func Single(d *plan.Draft, id job.ID, i int, step *job.Step, window unit.Span) *plan.Segment {
-	size, sampled := choices*step.Nodes, false
-	slot := newFinders(d, step, func(f *finder) {
-		if d.Affords(plan.InlineEffort + 1) {
-			return
-		}
-		f.search = (*calendar.Calendar).Soon
-		if count := f.unseen.High - f.unseen.Low; count > max(size, largePool) {
-			low := f.unseen.Low + min((int(id)+i)*size%count, count-size)
-			f.unseen, sampled = ranges.Range{Low: low, High: low + size}, true
-		}
-	}).earliest(window)
-	if slot == nil && sampled {
-		slot = Earliest(d, step, window)
-	}
-	if slot != nil {
-		slot.Job, slot.Step = id, i
-	}
-	return slot
-}
-
 // array books many like tasks in blocks: at the earliest slot, as wide as fits there, for as many rounds
 // as stay free. No block takes more than half of a fair share of what is left, so hosts end together.
-func array(d *plan.Draft, r *plan.Request, i int, window unit.Span) bool {
-	step, left := &r.Spec.Steps[i], r.Steps[i].Slots
-	length, abreast := plan.SlotLength(d.Site, step), min(step.AtOnce(), mostAbreast(d, step))
+func (f *fitting) array(left int, window unit.Span) bool {
+	d, step := f.d, f.step
+	length, abreast := f.Costs.Length(0), min(step.AtOnce(), mostAbreast(d, step))
 	throttle := plan.NewThrottle(step)
-	for _, kept := range r.Steps[i].Kept {
+	for _, kept := range slices.Concat(f.Kept, f.found[f.first:]) {
 		throttle.Take(kept.Span, plan.Lanes(kept.Width))
 	}
-	finders := newFinders(d, step, thorough)
-	first := len(d.Change.Add)
+	finders := appendFinders(nil, d, step, length)
+	first := len(f.found)
 	for left > 0 {
 		block := finders.earliest(window)
 		if block == nil {
@@ -85,7 +28,6 @@ func array(d *plan.Draft, r *plan.Request, i int, window unit.Span) bool {
 		if window.Start = throttle.Earliest(plan.Lanes(1), length, block.Span.Start, unit.Never); window.Start > block.Span.Start {
 			continue
 		}
-		block.Job, block.Step = r.Job, i
 		block.Width = min(left, widthFree(d, step, &throttle, block.Place, block.Span))
 		rounds := min(left/(2*abreast), int(window.End.Sub(window.Start)/length))
 		for ; rounds > 1; rounds /= 2 {
@@ -95,11 +37,11 @@ func array(d *plan.Draft, r *plan.Request, i int, window unit.Span) bool {
 				break
 			}
 		}
-		d.Add(block, step.Need)
+		f.take(block)
 		throttle.Take(block.Span, plan.Lanes(block.Width))
 		left -= block.Slots()
 	}
-	d.Change.Add = append(d.Change.Add[:first], joined(d.Change.Add[first:])...)
+	f.found = append(f.found[:first], joined(f.found[first:])...)
 	return true
 }
 

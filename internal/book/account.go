@@ -1,0 +1,104 @@
+package book
+
+import (
+	"cmp"
+	"slices"
+
+	"charter/internal/calendar"
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/unit"
+)
+
+// account is one job's part of the book.
+type account struct {
+	job        *job.Job // read only; the engine keeps its progress up to date
+	due        unit.Time
+	steps      []stepAccount
+	dependents [][]int // for each step, the steps that come after it
+	children   []job.ID
+
+	lease      *plan.Lease // as policies last saw it; nil once anything changes
+	leaseUntil unit.Time
+	visited    uint64
+}
+
+type stepAccount struct {
+	costs    *plan.Costs
+	waiting  []*plan.Segment // by start
+	granted  []*plan.Segment
+	slots    int                // how many tasks waiting sees through to their end
+	back     int                // granted tasks that are booked to be cut, and so to wait again
+	throttle *calendar.Calendar // nil unless the step has one
+}
+
+// comesBack reports whether a granted segment's task is booked to wait again.
+func comesBack(s *plan.Segment) bool { return s.Cut != "" && s.State != plan.Over }
+
+// surplus returns how many more slots a step has than it needs. It is negative if the step lacks some.
+func (a *account) surplus(step int) int {
+	return a.steps[step].slots - a.steps[step].back - a.job.Unplaced(step)
+}
+
+func (a *account) end(step int) unit.Time {
+	if a.surplus(step) < 0 {
+		return unit.Never
+	}
+	return max(plan.End(a.steps[step].waiting), plan.End(a.steps[step].granted))
+}
+
+func (a *account) start(step int) unit.Time {
+	if waiting := a.steps[step].waiting; len(waiting) > 0 {
+		return waiting[0].Span.Start
+	}
+	return unit.Never
+}
+
+func (a *account) firstStart() unit.Time {
+	first := unit.Never
+	for step := range a.steps {
+		first = min(first, a.start(step))
+	}
+	return first
+}
+
+// follows reports whether each of a step's waiting slots will have a task for it: for a lone task, that
+// its pieces come in turn, each counting on no more work than those before it save; for an array, that
+// the tasks that are cut have slots that start after they have left.
+func (a *account) follows(i int) bool {
+	step, lone := &a.steps[i], a.job.Spec.Steps[i].Tasks() == 1
+	if !lone && step.back == 0 {
+		return true
+	}
+	saved, left := a.job.Worked(i), unit.Time(0)
+	for _, s := range step.granted {
+		if comesBack(s) {
+			saved, left = step.costs.Saved(s), max(left, s.Span.End)
+		}
+	}
+	later := 0
+	for n, s := range step.waiting {
+		if s.Span.Start >= left {
+			later += s.Slots()
+		}
+		if lone && (s.Span.Start < left || s.From > saved || (s.Cut == "") != (n == len(step.waiting)-1)) {
+			return false
+		} else if lone {
+			saved, left = step.costs.Saved(s), s.Span.End
+		}
+	}
+	return lone || later >= step.back
+}
+
+func startsAt(s *plan.Segment, t unit.Time) int { return cmp.Compare(s.Span.Start, t) }
+
+// find returns the index of a waiting segment, or -1.
+func (step *stepAccount) find(s *plan.Segment) int {
+	first, _ := slices.BinarySearchFunc(step.waiting, s.Span.Start, startsAt)
+	for i := first; i < len(step.waiting) && step.waiting[i].Span.Start == s.Span.Start; i++ {
+		if step.waiting[i] == s {
+			return i
+		}
+	}
+	return -1
+}

@@ -1,0 +1,141 @@
+package plan
+
+import (
+	"charter/internal/job"
+	"charter/internal/site"
+	"charter/internal/unit"
+)
+
+// Unlimited is what is booked for a task with no time limit. It is long, but not for ever, so that of
+// two such tasks the later one also ends later. That keeps a stream of them from overtaking a wider job.
+const Unlimited = 100 * unit.Year
+
+// Costs is the time that is booked for a step's tasks, each part at its worst. The checker, the policies
+// and the engine all do their sums with it.
+type Costs struct {
+	Start   unit.Duration // to start or to thaw it
+	Stage   unit.Duration // to bring its image
+	Move    unit.Duration // to bring its checkpoint from other hosts
+	Restore unit.Duration
+	Limit   unit.Duration // zero for none
+	Grace   unit.Duration // after the limit
+	Notice  unit.Duration // after the signal that interrupts it
+	Stop    unit.Duration // to confirm its end, or its freezing
+
+	Interrupt job.Interrupt
+	Keeps     bool // its work is counted on to survive a signal
+}
+
+// CostsOf returns a step's costs. proved says whether it has shown that it can checkpoint.
+func CostsOf(s *site.Site, step *job.Step, proved bool) Costs {
+	c := Costs{
+		Start: s.Start, Stage: StageTime(s, step), Limit: step.Limit, Grace: step.Grace, Notice: step.Grace, Stop: s.Stop,
+		Interrupt: step.Interrupt,
+	}
+	if step.Interrupt == job.Checkpoint {
+		disk := s.SaveRate.Time(memoryInTurn(s, step))
+		c.Move, c.Restore, c.Notice = s.Bandwidth.Time(step.Need.Memory), s.Restore+disk, max(step.Grace, s.Save+disk)
+		c.Keeps = proved || step.Trust || s.Trust
+	}
+	return c
+}
+
+// StageTime returns how long a step's image takes to reach its hosts. One transfer feeds them all.
+func StageTime(s *site.Site, step *job.Step) unit.Duration {
+	if step.Image == nil {
+		return 0
+	}
+	return s.Bandwidth.Time(step.Image.Size)
+}
+
+// memoryInTurn returns the most memory that a host may have to save or restore before it is through with
+// a task's: where tasks take turns, that of all its neighbours too.
+func memoryInTurn(s *site.Site, step *job.Step) unit.Bytes {
+	most := step.Need.Memory
+	for p := 0; p < len(s.Pools) && s.SaveRate > 0 && most > 0; p++ {
+		if pool := &s.Pools[p]; pool.TakesTurns() && Suits(pool, step) {
+			most = max(most, pool.Size.Memory)
+		}
+	}
+	return most
+}
+
+// SlotLength returns how long one task of the step holds its place if it runs in one piece.
+func SlotLength(s *site.Site, step *job.Step) unit.Duration {
+	c := CostsOf(s, step, false)
+	return c.Length(0)
+}
+
+// Lead returns the time from the start of a slot until its task works, given the work done before.
+func (c *Costs) Lead(from unit.Duration) unit.Duration {
+	switch {
+	case from == 0:
+		return c.Start + c.Stage
+	case c.Interrupt == job.Pause:
+		return c.Start
+	}
+	return c.Start + c.Stage + c.Move + c.Restore
+}
+
+// Length returns how long a slot must be for its task to finish, given the work done before.
+func (c *Costs) Length(from unit.Duration) unit.Duration {
+	if c.Limit == 0 {
+		return Unlimited
+	}
+	return c.Lead(from) + max(c.Limit-from, unit.Millisecond) + c.Grace + c.Stop
+}
+
+// Least returns the length of the shortest piece that is worth its overheads: one that gains as much as
+// they come to, so many times over. It is the whole Length for a task that cannot run in pieces.
+func (c *Costs) Least(from unit.Duration, times int) unit.Duration {
+	if !c.Keeps && c.Interrupt != job.Pause {
+		return c.Length(from)
+	}
+	gain := max(c.Notice, c.Move+c.Restore, c.Start+c.Stop, unit.Second).Times(times)
+	return min(c.Length(from), c.Lead(from)+gain+c.Tail(Signal))
+}
+
+// Tail returns the time from a cut until the task is confirmed gone.
+func (c *Costs) Tail(cut Cut) unit.Duration {
+	if cut == Signal {
+		return c.Notice + c.Stop
+	}
+	return c.Stop
+}
+
+// NextOrder returns when a granted slot's task must next be interrupted, frozen or thawed, or Never.
+func (c *Costs) NextOrder(s *Segment) unit.Time {
+	switch {
+	case s.Paused():
+		return s.Pauses[0].End
+	case s.State != Going:
+		return unit.Never
+	case len(s.Pauses) > 0:
+		return s.Pauses[0].Start.Add(-c.Stop)
+	case s.Cut != "":
+		return s.Span.End.Add(-c.Tail(s.Cut))
+	}
+	return unit.Never
+}
+
+// WorkedBy returns the least work that a slot's task has done by a time, if it has not been paused.
+func (c *Costs) WorkedBy(s *Segment, t unit.Time) unit.Duration {
+	return s.From + max(0, t.Sub(s.Span.Start)-c.Lead(s.From))
+}
+
+// Saved returns the work that is counted on after a slot that is cut.
+func (c *Costs) Saved(s *Segment) unit.Duration {
+	if s.Cut != Signal {
+		return s.From
+	}
+	return max(s.From, c.Worth(c.WorkedBy(s, s.Span.End.Add(-c.Tail(Signal)))))
+}
+
+// Worth returns what a checkpoint of so much work counts for. One that takes longer to resume than to
+// do again counts for nothing. So a task never needs more time for having more work behind it.
+func (c *Costs) Worth(work unit.Duration) unit.Duration {
+	if !c.Keeps || work <= c.Move+c.Restore {
+		return 0
+	}
+	return work
+}
