@@ -46,13 +46,12 @@ func verdict(r job.Result) string {
 	return fmt.Sprintf("%s %d, saved %t, killed %t", r.Outcome, r.ExitCode, r.Saved, r.Killed)
 }
 
-func expectVerdict(r *localtest.Rig, w *localtest.Work, want string) job.Result {
+func expectVerdict(r *localtest.Rig, w *localtest.Work, want string) {
 	r.T.Helper()
 	got := r.Result(w)
 	if verdict(got) != want {
 		r.T.Errorf("got  %s\nwant %s\nresult: %+v", verdict(got), want, got)
 	}
-	return got
 }
 
 func TestWhatAnExitAfterTheSignalMeans(t *testing.T) {

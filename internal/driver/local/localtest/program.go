@@ -39,6 +39,8 @@ func Main(m *testing.M) {
 		size := runner.Probe().Size
 		fmt.Printf("%d %d\n", size.CPUs, size.Memory)
 	default:
+		// Under the race detector, each runner and keeper would linger for a second.
+		os.Setenv("GORACE", "atexit_sleep_ms=0 "+os.Getenv("GORACE"))
 		os.Exit(m.Run())
 	}
 }
