@@ -36,11 +36,18 @@ func (s *server) calendar(_ context.Context, in *calendarInput) (*api.Calendar, 
 }
 
 func renderBooking(b engine.Booking) api.Booking {
-	return api.Booking{
+	booking := api.Booking{
 		Job: int64(b.Job), Name: b.Name, State: b.State, Pool: b.Pool, Hosts: b.Hosts,
 		Nodes: b.Nodes, Tasks: b.Tasks, Width: b.Width, Need: renderResources(b.Need, ""),
-		Start: renderTime(b.Span.Start), End: renderEnd(b.Span.End),
+		Start: renderTime(b.Span.Start), End: renderEnd(b.Span.End), Piece: renderPiece(b.Piece),
 	}
+	if b.Piece.Cut != "" {
+		booking.Tasks = 0
+	}
+	if b.Piece.Paused() {
+		booking.State = "paused"
+	}
+	return booking
 }
 
 func (s *server) hosts(context.Context, *struct{}) (*api.HostList, error) {
