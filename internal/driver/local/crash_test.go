@@ -230,6 +230,14 @@ func TestDeletedHomeEndsEverything(t *testing.T) {
 	}
 }
 
+// isOurs reports whether a process has inherited the rig's mark.
+func isOurs(r *localtest.Rig, pid int) bool {
+	members, _ := (&proc.Tree{Marker: rigMark + "=" + r.Home}).Members()
+	return slices.ContainsFunc(members, func(p proc.Process) bool { return p.PID == pid })
+}
+
+const rigMark = "TEST_RIG"
+
 // Every start must be reported, and only a killed keeper may lose a result.
 func TestRandomKillsNeverStartATaskTwice(t *testing.T) {
 	for seed := range uint64(4) {
@@ -237,6 +245,7 @@ func TestRandomKillsNeverStartATaskTwice(t *testing.T) {
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
 			r := localtest.New(t)
+			t.Setenv(rigMark, r.Home)
 			results := map[string]job.Outcome{}
 			live := make([]*localtest.Work, 3)
 			settle := func(w *localtest.Work) {
@@ -265,7 +274,9 @@ func TestRandomKillsNeverStartATaskTwice(t *testing.T) {
 					r.Kill(r.Runner())
 				case fault == 1 && killKeepers:
 					keeper, _ := strconv.Atoi(strings.TrimSpace(r.Read("keeper")))
-					r.Kill(keeper)
+					if isOurs(r, keeper) { // a task whose keeper had just died names whoever adopted it
+						r.Kill(keeper)
+					}
 				case fault == 2:
 					r.Close()
 					r.Open()
