@@ -63,7 +63,7 @@ func (q Question) accepts(offer job.Offer) bool {
 	for _, delay := range []unit.Duration{Typing, 0} {
 		taken := q.taking(offer, delay)
 		if taken.Spec.Validate(taken.Now) != nil || TooLarge(q.Room.Site, taken.Spec) != "" ||
-			taken.Spec.Promised() && !taken.Plan(offerEffort).Found {
+			taken.Spec.Promised() && !taken.Plan(new(plan.Draft), offerEffort).Found {
 			return false
 		}
 	}

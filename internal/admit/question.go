@@ -29,11 +29,10 @@ type Proposal struct {
 	Spent  bool          // the effort ran out, so that a failure proves nothing
 }
 
-// Plan asks the policy for a plan.
-func (q Question) Plan(effort int) Proposal {
+// Plan asks the policy for a plan, on a draft that it may use as it likes.
+func (q Question) Plan(d *plan.Draft, effort int) Proposal {
 	_, due := plan.Terms(q.Room.Site, q.Spec, q.Now)
-	d := plan.NewDraft(q.Room, q.Now, effort)
-	d.Others = q.Others
+	d.Renew(q.Room, q.Now, effort).Others = q.Others
 	if q.Policy.Admit(d, q.lease(due)) {
 		return Proposal{Found: true, Change: d.Change}
 	}

@@ -37,6 +37,15 @@ func New(capacity unit.Resources) Calendar { return Calendar{capacity: capacity}
 // Fork returns a copy to try things on. It is good only until c next changes.
 func (c *Calendar) Fork() Calendar { return Calendar{capacity: c.capacity, root: c.root} }
 
+// ForkOver is Fork, into a calendar that is no longer needed, and whose memory it may use again.
+func (c *Calendar) ForkOver(old *Calendar) {
+	if old.root == nil || old.root.owner != old.owner || len(old.root.branches) > 0 || c.root == nil || len(c.root.branches) > 0 {
+		*old = c.Fork()
+		return
+	}
+	old.capacity, old.root.steps = c.capacity, append(old.root.steps[:0], c.root.steps...)
+}
+
 // Snapshot returns a copy that stays good, and that another goroutine may use.
 func (c *Calendar) Snapshot() Calendar {
 	c.owner = nil
@@ -60,7 +69,12 @@ func (c *Calendar) change(at unit.Time, by unit.Resources) {
 	if c.owner == nil {
 		c.owner = new(owner)
 	}
-	c.root = c.root.writable(c.owner)
+	if c.root = c.root.writable(c.owner); len(c.root.branches) == 0 {
+		if c.root.changeLeaf(at, by); len(c.root.steps) > maxFlat {
+			c.root = c.root.branched()
+		}
+		return
+	}
 	if right := c.root.change(at, by); right != nil {
 		c.root = &node{owner: c.owner, branches: []branch{branchOf(c.root), branchOf(right)}}
 	}

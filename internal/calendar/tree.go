@@ -11,6 +11,7 @@ import (
 const (
 	maxSteps    = 16
 	maxBranches = 12
+	maxFlat     = 6 * maxSteps // steps in a calendar that is one leaf, which has no sums to keep up
 )
 
 // node is a leaf, with steps, or has branches.
@@ -66,13 +67,16 @@ func (n *node) writable(o *owner) *node {
 	case len(n.branches) > 0:
 		return &node{owner: o, branches: slices.Clone(n.branches)}
 	}
-	return &node{owner: o, steps: append(make([]step, 0, len(n.steps)+2), n.steps...)}
+	return &node{owner: o, steps: append(make([]step, 0, len(n.steps)+6), n.steps...)}
 }
 
 // change adds to the step at a time. If n overflows, it returns the right half that n gave up.
 func (n *node) change(at unit.Time, by unit.Resources) *node {
 	if len(n.branches) == 0 {
-		return n.changeLeaf(at, by)
+		if n.changeLeaf(at, by); len(n.steps) <= maxSteps {
+			return nil
+		}
+		return &node{owner: n.owner, steps: splitOff(&n.steps)}
 	}
 	i := 0
 	for i+1 < len(n.branches) && n.branches[i+1].first <= at {
@@ -94,8 +98,11 @@ func (n *node) change(at unit.Time, by unit.Resources) *node {
 	return &node{owner: n.owner, branches: splitOff(&n.branches)}
 }
 
-func (n *node) changeLeaf(at unit.Time, by unit.Resources) *node {
+func (n *node) changeLeaf(at unit.Time, by unit.Resources) {
 	i := 0
+	for i+8 < len(n.steps) && n.steps[i+8].at < at {
+		i += 8
+	}
 	for i < len(n.steps) && n.steps[i].at < at {
 		i++
 	}
@@ -104,10 +111,15 @@ func (n *node) changeLeaf(at unit.Time, by unit.Resources) *node {
 	} else if n.steps[i].by = n.steps[i].by.Plus(by); n.steps[i].by == (unit.Resources{}) {
 		n.steps = slices.Delete(n.steps, i, i+1)
 	}
-	if len(n.steps) <= maxSteps {
-		return nil
+}
+
+// branched returns a tree for a leaf that has outgrown being the root.
+func (n *node) branched() *node {
+	root := &node{owner: n.owner}
+	for steps := range slices.Chunk(n.steps, maxSteps*3/4) {
+		root.branches = append(root.branches, branchOf(&node{owner: n.owner, steps: steps}))
 	}
-	return &node{owner: n.owner, steps: splitOff(&n.steps)}
+	return root
 }
 
 // splitOff leaves the left half in items and returns the right.

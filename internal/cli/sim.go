@@ -80,6 +80,9 @@ func policyChoices() []string {
 }
 
 func (o *simOptions) run(cmd *cobra.Command, path string) error {
+	// A replay makes much garbage and keeps little. Memory that is never touched costs nothing, and keeps
+	// the collector from running every few milliseconds.
+	defer runtime.KeepAlive(make([]byte, 16<<20))
 	w, err := format.ReadWorkload(path, o.format)
 	if err != nil {
 		return usage(err)

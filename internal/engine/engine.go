@@ -29,6 +29,7 @@ type Engine struct {
 	sleepers  heap.Heap[job.ID] // best-effort jobs, by the time before which they may not start
 	offered   offered
 	overrides int
+	scratch   plan.Draft // for one search on the loop at a time
 
 	// What the next Advance has to see to.
 	upset    string    // why the book must be rebuilt, if it must

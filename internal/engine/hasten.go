@@ -53,7 +53,7 @@ func (e *Engine) hasten() (more bool) {
 		if n < maxImproved && r.Spec.Steps[i].Tasks() == 1 && r.Waiting(i) == 1 {
 			e.refit(e.stepLease(r, i))
 		}
-		more = more || r.Spec.Steps[i].Tasks() > 1 || n >= maxImproved
+		more = more || r.Spec.Steps[i].Tasks() > 1
 	}
 	return more
 }
@@ -68,7 +68,7 @@ func (e *Engine) startEarly(r *record, i int) bool {
 	from := r.Worked(i)
 	length := e.book.Costs(r.ID, i).Length(from)
 	exchange := func(given, rest []*plan.Segment) bool {
-		d := plan.NewDraft(&e.book.Room, e.now, plan.InlineEffort)
+		d := e.scratch.Renew(&e.book.Room, e.now, plan.InlineEffort)
 		for _, s := range given {
 			d.Drop(s, step.Need)
 		}
@@ -134,7 +134,7 @@ func (e *Engine) refit(l *plan.Lease) {
 		return
 	}
 	shape := place.Shape(plan.Interruptions(l.Booked) > 0)
-	d := plan.NewDraft(&e.book.Room, e.now, improveEffort)
+	d := e.scratch.Renew(&e.book.Room, e.now, improveEffort)
 	if place.Job(d, l, shape) && better(l, d.Change.Add) && e.book.Commit(e.now, d.Change) == nil {
 		e.moved(d.Change, 0)
 		e.freed = true

@@ -48,11 +48,11 @@ func (e *Engine) submit(ev world.Submit, searches int) {
 		q.Policy, effort = admission.Plain{}, plan.SearchEffort
 	}
 	if possible {
-		p := q.Plan(effort)
+		p := q.Plan(&e.scratch, effort)
 		if p.Found && !e.accept(ev, q.Job, p) {
 			e.overrides++
 			q.Policy = admission.Plain{}
-			p = q.Plan(effort)
+			p = q.Plan(&e.scratch, effort)
 			p.Found = p.Found && e.accept(ev, q.Job, p)
 		}
 		if p.Found {
@@ -66,7 +66,7 @@ func (e *Engine) submit(ev world.Submit, searches int) {
 	e.out.Searches = append(e.out.Searches, func() world.Event {
 		result := searched{request: ev, searches: searches + 1, alias: q.Job}
 		if search {
-			result.proposal = q.Plan(plan.SearchEffort)
+			result.proposal = q.Plan(new(plan.Draft), plan.SearchEffort)
 		}
 		if !result.proposal.Found {
 			result.refusal = q.Refuse(ev.Offers)

@@ -16,7 +16,8 @@ type Board struct {
 	Others   []*Entry
 	All      []*Entry // the others, and then the newcomer
 
-	undo []undone
+	marked bool // moves are being logged
+	undo   []undone
 }
 
 // Entry is a lease on a board.
@@ -60,11 +61,16 @@ func (b *Board) Reset() {
 	}
 	b.Newcomer.Segments = b.Newcomer.Booked
 	b.Lift(b.Newcomer, plan.Signal)
-	b.undo = b.undo[:0]
+	b.marked, b.undo = false, b.undo[:0]
 }
 
 // Mark returns a point to which Undo can go back.
-func (b *Board) Mark() int { return len(b.undo) }
+func (b *Board) Mark() int {
+	if b.marked = true; b.undo == nil {
+		b.undo = make([]undone, 0, len(b.All))
+	}
+	return len(b.undo)
+}
 
 // Undo takes back every move since a Mark.
 func (b *Board) Undo(mark int) {
@@ -90,7 +96,9 @@ func (b *Board) take(e *Entry) {
 }
 
 func (b *Board) set(e *Entry, segments []*plan.Segment, lifted bool) {
-	b.undo = append(b.undo, undone{e, e.Segments, e.Lifted})
+	if b.marked {
+		b.undo = append(b.undo, undone{e, e.Segments, e.Lifted})
+	}
 	e.Segments, e.Lifted = segments, lifted
 }
 
@@ -117,8 +125,8 @@ func stub(d *plan.Draft, c *plan.Costs, s *plan.Segment, cut plan.Cut) *plan.Seg
 	case c.Interrupt == job.Pause:
 		short.Pauses = []unit.Span{{Start: min(firstPause(d, c, s), s.Span.End), End: s.Span.End}}
 	default:
-		if c.Keeps && c.Worth(c.WorkedBy(s, d.Now)) <= s.From {
-			cut = plan.Kill // it has nothing to save
+		if c.Futile(s, d.Now) {
+			cut = plan.Kill
 		}
 		short.Span.End = min(s.Span.End, d.Now.Add(c.Tail(cut)))
 	}

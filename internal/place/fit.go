@@ -65,7 +65,9 @@ func fit(d *plan.Draft, l *plan.Lease, shape Shape) ([]*plan.Segment, bool) {
 }
 
 func (f *fitting) take(s *plan.Segment) {
-	s.Job, s.Step = f.lease.Job, f.Step
+	if s.Grant == 0 { // one that is granted may be the book's own
+		s.Job, s.Step = f.lease.Job, f.Step
+	}
 	f.d.Take(s, f.step.Need)
 	f.found = append(f.found, s)
 }

@@ -16,26 +16,28 @@ func Stretch(d *plan.Draft, step *job.Step, c *plan.Costs, s *plan.Segment) *pla
 	longest.Cut, longest.Pauses, longest.Span.End = "", nil, s.Span.Start.Add(c.Length(s.From))
 	from := max(d.Now, s.Span.Start)
 	if s.Paused() {
-		return withPauses(d, step, c, &longest, s.Pauses[0].Start)
+		return withPauses(d, step, c, new(longest), s.Pauses[0].Start)
 	}
 	blocked := until(d, s.Place, step.Need, unit.Span{Start: from, End: longest.Span.End})
 	switch {
+	case blocked == longest.Span.End && longest.Equal(s):
+		return s
 	case blocked == longest.Span.End:
-		return &longest
+		return new(longest)
 	case !CanInterrupt(d.Layout, c, s):
 		return nil
 	case c.Interrupt == job.Pause && blocked >= firstPause(d, c, s):
-		return withPauses(d, step, c, &longest, blocked)
+		return withPauses(d, step, c, new(longest), blocked)
 	case c.Interrupt == job.Pause:
 		return nil
 	}
 	longest.Span.End = blocked
-	if longest.Cut = plan.Signal; c.NextOrder(&longest) < from || c.Keeps && c.Saved(&longest) == s.From {
+	if longest.Cut = plan.Signal; c.NextOrder(&longest) < from || c.Futile(s, c.NextOrder(&longest)) {
 		if longest.Cut = plan.Kill; c.NextOrder(&longest) < from {
 			return nil
 		}
 	}
-	return &longest
+	return new(longest)
 }
 
 // CanInterrupt reports whether a slot may be given a cut or a pause, or have one changed.

@@ -131,6 +131,11 @@ func (c *Costs) Saved(s *Segment) unit.Duration {
 	return max(s.From, c.Worth(c.WorkedBy(s, s.Span.End.Add(-c.Tail(Signal)))))
 }
 
+// Futile reports whether a slot's task has surely done nothing worth saving by a time, however soon it began.
+func (c *Costs) Futile(s *Segment, t unit.Time) bool {
+	return c.Keeps && c.Worth(c.WorkedBy(s, t.Add(c.Start+c.Stage))) <= s.From
+}
+
 // Worth returns what a checkpoint of so much work counts for. One that takes longer to resume than to
 // do again counts for nothing. So a task never needs more time for having more work behind it.
 func (c *Costs) Worth(work unit.Duration) unit.Duration {

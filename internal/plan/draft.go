@@ -29,7 +29,13 @@ const (
 
 // NewDraft returns an empty draft that allows so many steps of work. Once edited, it is good until room changes.
 func NewDraft(room *Room, now unit.Time, effort int) *Draft {
-	return &Draft{Room: room, Now: now, Others: func() []*Lease { return nil }, effort: effort}
+	return new(Draft).Renew(room, now, effort)
+}
+
+// Renew makes d what NewDraft would return, at less cost.
+func (d *Draft) Renew(room *Room, now unit.Time, effort int) *Draft {
+	*d = Draft{Room: room, Now: now, Others: func() []*Lease { return nil }, effort: effort, first: d.first}
+	return d
 }
 
 // Reset undoes all that has been drafted. The effort stays spent.
@@ -87,7 +93,8 @@ func (d *Draft) writable(group int) *calendar.Calendar {
 	case c != &d.Free[group]:
 		return c
 	case d.firstGroup == nil:
-		d.first, d.firstGroup = c.Fork(), c
+		c.ForkOver(&d.first)
+		d.firstGroup = c
 		return &d.first
 	case d.edited == nil:
 		d.edited = map[int]*calendar.Calendar{}

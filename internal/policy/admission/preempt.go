@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"cmp"
 	"slices"
 
 	"charter/internal/place"
@@ -13,12 +12,10 @@ import (
 // if that fails.
 func preempt(b *place.Board, shape place.Shape) bool {
 	victims := b.InTheWayOf(b.Newcomer)
-	slices.SortStableFunc(victims, func(x, y *place.Entry) int {
-		return cmp.Or(bestEffortFirst(b, x, y), cmp.Compare(y.Laxity, x.Laxity))
-	})
+	sortBy(victims, func(e *place.Entry) rank { return rank{standing(e), waste(b, e, plan.Signal), -float64(e.Laxity)} })
 	for mark := b.Mark(); !b.Spent(); {
 		ejected, fitted := b.Eject(b.Newcomer, shape, victims, nil)
-		slices.SortStableFunc(ejected, func(x, y *place.Entry) int { return cmp.Compare(x.Window.End, y.Window.End) })
+		sortBy(ejected, func(e *place.Entry) rank { return rank{float64(e.Window.End)} })
 		late := slices.IndexFunc(ejected, func(e *place.Entry) bool { return !b.Fit(e, place.Pieces) })
 		if fitted && late < 0 {
 			return true
@@ -29,17 +26,4 @@ func preempt(b *place.Board, shape place.Shape) bool {
 		victims = slices.DeleteFunc(victims, func(e *place.Entry) bool { return e == ejected[late] })
 	}
 	return false
-}
-
-// bestEffortFirst orders victims: work with no promise comes first, and of that whatever loses least.
-func bestEffortFirst(b *place.Board, x, y *place.Entry) int {
-	switch {
-	case x.Spec.Promised() && y.Spec.Promised():
-		return 0
-	case x.Spec.Promised():
-		return 1
-	case y.Spec.Promised():
-		return -1
-	}
-	return cmp.Compare(b.Loss(x, plan.Signal), b.Loss(y, plan.Signal))
 }

@@ -1,7 +1,6 @@
 package admission
 
 import (
-	"cmp"
 	"slices"
 
 	"charter/internal/job"
@@ -47,7 +46,7 @@ func bySlack(b *place.Board) bool {
 		b.Lift(e, plan.Signal)
 	}
 	waiting = append(waiting, b.Newcomer)
-	slices.SortStableFunc(waiting, func(x, y *place.Entry) int { return cmp.Compare(slack(x), slack(y)) })
+	sortBy(waiting, func(e *place.Entry) rank { return rank{slack(e)} })
 	for _, e := range waiting {
 		if !b.Fit(e, place.Shape(e != b.Newcomer)) {
 			return false
