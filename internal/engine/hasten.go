@@ -83,7 +83,7 @@ func (e *Engine) startEarly(r *record, i int) bool {
 		return e.start(r, i, slot, d.Change)
 	}
 	if step.Tasks() == 1 {
-		return step.Need.CPUs*unit.CPUs(step.Nodes) <= e.book.Room.IdleCPUs && exchange(waiting, nil)
+		return step.Need.CPUs*unit.CPUs(step.Nodes) <= e.book.Room.IdleCPUs && (exchange(waiting, nil) || e.startPiece(r, i))
 	}
 	if last := waiting[len(waiting)-1:]; exchange(last, last[0].WithoutLast()) {
 		return true
@@ -99,6 +99,31 @@ func (e *Engine) startEarly(r *record, i int) bool {
 		}
 	}
 	return slices.ContainsFunc(inTheWay, func(s *plan.Segment) bool { return exchange([]*plan.Segment{s}, s.WithoutFirst()) })
+}
+
+// startPiece starts a lone task in room that it cannot finish in, and that would otherwise lie idle.
+// It costs an interruption, so the piece must be long.
+func (e *Engine) startPiece(r *record, i int) bool {
+	const timesItsOverheads = 100
+	rest, step := e.stepLease(r, i), &r.Spec.Steps[i]
+	part := &rest.Parts[0]
+	least := part.Costs.Least(part.From, timesItsOverheads)
+	if !part.Costs.Keeps || least == part.Costs.Length(part.From) || rest.Booked[0].Span.Start <= e.now.Add(least) {
+		return false
+	}
+	d := e.scratch.Renew(&e.book.Room, e.now, improveEffort)
+	slot := place.Now(d, step, least, nil)
+	if slot == nil {
+		return false
+	}
+	for _, s := range rest.Booked {
+		d.Drop(s, step.Need)
+	}
+	slot.From = part.From
+	piece := place.Stretch(d, step, part.Costs, slot)
+	d.Take(piece, step.Need)
+	rest.Booked, rest.Window.Start, part.From = nil, piece.Span.End, part.Costs.Saved(piece)
+	return piece.Cut != "" && place.Job(d, rest, place.Pieces) && e.start(r, i, piece, d.Change)
 }
 
 // stepLease returns a lease for a lone task that waits, by which it can only end earlier.

@@ -153,8 +153,9 @@ func (e *Engine) begin(j *job.Job, movedOthers bool) {
 	e.touch(r)
 	e.enqueueAll(r, e.now)
 	if j.Spec.Promised() {
-		// The job may be the one that takes the offer, and may fit now on a host that its plan passed over.
-		e.loose = e.loose || movedOthers || e.offered.room != nil || len(e.book.Room.Groups) > 1
+		// The job may be the one that takes the offer. It may fit now on a host that its plan passed over, or in part.
+		e.loose = e.loose || movedOthers || e.offered.room != nil || len(e.book.Room.Groups) > 1 ||
+			j.Spec.Steps[0].Interrupt == job.Checkpoint && e.book.Waiting(j.ID, 0)[0].Span.Start > max(e.now, j.Spec.Start)
 		e.offered, e.freed = offered{}, true
 	}
 }

@@ -97,8 +97,12 @@ func (e *Engine) Hosts() []HostStatus {
 		all[host] = HostStatus{Up: !e.hosts.down.Has(host), Service: e.hosts.service[host]}
 	}
 	for _, g := range e.grants {
+		held := g.Size
+		if g.State == plan.Frozen {
+			held = plan.WhilePaused(held)
+		}
 		for host := range g.Hosts.All() {
-			all[host].Used = all[host].Used.Plus(g.Size)
+			all[host].Used = all[host].Used.Plus(held)
 			all[host].Tasks++
 		}
 	}

@@ -12,7 +12,7 @@ import (
 //
 // A newcomer with little slack is tried at its earliest start, preempting whoever can still be in time.
 // Failing that, or with more slack, it takes the first free slot. Failing that, it and the leases that
-// have not started are booked again, least slack first.
+// have slots to come are booked again, least slack first.
 type SingleSlot struct{}
 
 // tightSlack is the most (deadline - start) / duration at which a newcomer preempts.
@@ -41,7 +41,7 @@ func atItsStart(b *place.Board) bool {
 }
 
 func bySlack(b *place.Board) bool {
-	waiting := slices.DeleteFunc(slices.Clone(b.Others), func(e *place.Entry) bool { return e.Runs() })
+	waiting := slices.DeleteFunc(slices.Clone(b.Others), func(e *place.Entry) bool { return e.Runs() && len(e.Booked) == 1 })
 	for _, e := range waiting {
 		b.Lift(e, plan.Signal)
 	}
