@@ -27,7 +27,7 @@ func (e *Engine) start(r *record, i int, slot *plan.Segment, change plan.Change)
 	}
 	e.lastGrant++
 	c := e.book.Costs(r.ID, i)
-	g := &grant{job: r, Grant: plan.Grant{ID: slot.Grant, Job: r.ID, Step: i, StartBy: slot.Span.Start.Add(c.Start), Restore: c.Restore}}
+	g := &grant{job: r, Grant: plan.Grant{ID: slot.Grant, Job: r.ID, Step: i, StartBy: slot.Span.Start.Add(c.Start), Stage: c.Stage, Restore: c.Restore}}
 	e.sync(g, slot)
 	g.Tasks = r.draw(i, e.batch(r, i, g))
 	r.Progress[i].Running++

@@ -213,7 +213,9 @@ func (e *Engine) finish(r *record) {
 	} else if r.Spec.Promised() && r.Risk == "" {
 		r.Risk = "its end was reported late"
 	}
-	e.book.Close(r.ID)
+	if e.book.Close(r.ID); r.Spec.Cargo != nil {
+		e.out.Effects = append(e.out.Effects, world.Clear{Job: r.ID})
+	}
 	delete(e.jobs, r.ID)
 
 	is := func(other *record) bool { return other == r }

@@ -41,7 +41,9 @@ type Spec struct {
 	After    []ID       `json:"after,omitempty"` // jobs that must be done first
 	Steps    []Step     `json:"steps"`
 	Dir      string     `json:"dir,omitempty"`
-	Env      []string   `json:"-"` // NAME=VALUE; stored apart, since many jobs have the same
+	Env      []string   `json:"-"`                // NAME=VALUE; stored apart, since many jobs have the same
+	Notify   string     `json:"notify,omitempty"` // a shell command for the server to run when the job is put at risk
+	Cargo    *Cargo     `json:"cargo,omitempty"`  // nil if it can run only where Dir is
 }
 
 // Step is a command, run as one task or as an array of like tasks.
@@ -62,6 +64,24 @@ type Step struct {
 	Signal    string         `json:"signal,omitempty"` // that asks for a checkpoint, by its name without SIG; empty for TERM
 	Trust     bool           `json:"trust,omitempty"`  // take it without evidence that the task can checkpoint
 	Image     *Image         `json:"image,omitempty"`
+
+	Outputs       []string `json:"outputs,omitempty"`        // paths under Dir to bring back
+	CheckpointDir string   `json:"checkpoint_dir,omitempty"` // the path under Dir that holds its checkpoint; empty for all of Dir
+	Setup         string   `json:"setup,omitempty"`          // a shell command to run once on each host, before its first task there
+	Container     string   `json:"container,omitempty"`      // the image to run in
+
+	// What the server reckoned at submit, from measured rates. They stay fixed, since the plan rests on them.
+	Stage   unit.Duration `json:"stage,omitempty"`   // to bring the cargo to a host and set it up
+	Collect unit.Duration `json:"collect,omitempty"` // to bring back logs, outputs and a checkpoint
+}
+
+// Cargo is what goes along with a job to hosts that do not see its folder.
+type Cargo struct {
+	Manifest string     `json:"manifest"` // names the folder and inputs as they were at submit, in the server's store
+	Size     unit.Bytes `json:"size"`
+	Files    int        `json:"files"`
+	Env      []string   `json:"env,omitempty"`  // the names in Spec.Env that travel; no other does
+	Away     bool       `json:"away,omitempty"` // Dir is on another machine than the server, so even its own hosts need the cargo
 }
 
 // Image is a file that must be on each of a task's hosts before it starts.

@@ -14,12 +14,13 @@ const Unlimited = 100 * unit.Year
 // and the engine all do their sums with it.
 type Costs struct {
 	Start   unit.Duration // to start or to thaw it
-	Stage   unit.Duration // to bring its image
+	Stage   unit.Duration // to bring its cargo and image
 	Move    unit.Duration // to bring its checkpoint from other hosts
 	Restore unit.Duration
 	Limit   unit.Duration // zero for none
 	Grace   unit.Duration // after the limit
 	Notice  unit.Duration // after the signal that interrupts it
+	Collect unit.Duration // to bring back what it leaves
 	Stop    unit.Duration // to confirm its end, or its freezing
 
 	Interrupt job.Interrupt
@@ -30,7 +31,7 @@ type Costs struct {
 func CostsOf(s *site.Site, step *job.Step, proved bool) Costs {
 	c := Costs{
 		Start: s.Start, Stage: StageTime(s, step), Limit: step.Limit, Grace: step.Grace, Notice: step.Grace, Stop: s.Stop,
-		Interrupt: step.Interrupt,
+		Collect: step.Collect, Interrupt: step.Interrupt,
 	}
 	if step.Interrupt == job.Checkpoint {
 		disk := s.SaveRate.Time(memoryInTurn(s, step))
@@ -40,12 +41,12 @@ func CostsOf(s *site.Site, step *job.Step, proved bool) Costs {
 	return c
 }
 
-// StageTime returns how long a step's image takes to reach its hosts. One transfer feeds them all.
+// StageTime returns how long a step's cargo and image take to reach its hosts.
 func StageTime(s *site.Site, step *job.Step) unit.Duration {
 	if step.Image == nil {
-		return 0
+		return step.Stage
 	}
-	return s.Bandwidth.Time(step.Image.Size)
+	return step.Stage + s.Bandwidth.Time(step.Image.Size)
 }
 
 // memoryInTurn returns the most memory that a host may have to save or restore before it is through with
@@ -82,7 +83,7 @@ func (c *Costs) Length(from unit.Duration) unit.Duration {
 	if c.Limit == 0 {
 		return Unlimited
 	}
-	return c.Lead(from) + max(c.Limit-from, unit.Millisecond) + c.Grace + c.Stop
+	return c.Lead(from) + max(c.Limit-from, unit.Millisecond) + c.Grace + c.Collect + c.Stop
 }
 
 // Least returns the length of the shortest piece that is worth its overheads: one that gains as much as
@@ -98,9 +99,9 @@ func (c *Costs) Least(from unit.Duration, times int) unit.Duration {
 // Tail returns the time from a cut until the task is confirmed gone.
 func (c *Costs) Tail(cut Cut) unit.Duration {
 	if cut == Signal {
-		return c.Notice + c.Stop
+		return c.Notice + c.Collect + c.Stop
 	}
-	return c.Stop
+	return c.Collect + c.Stop
 }
 
 // NextOrder returns when a granted slot's task must next be interrupted, frozen or thawed, or Never.

@@ -22,6 +22,7 @@ type Grant struct {
 	Span    unit.Span      `json:"span"`           // as booked
 	StartBy unit.Time      `json:"start_by"`
 	Began   unit.Time      `json:"began,omitempty"`   // when Tasks[0] began, if it has
+	Stage   unit.Duration  `json:"stage,omitempty"`   // allowed after StartBy, for what must be brought to its hosts first
 	Restore unit.Duration  `json:"restore,omitempty"` // allowed to a task that goes on from saved work
 	Piece
 }

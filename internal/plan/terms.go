@@ -28,9 +28,9 @@ func NewThrottle(step *job.Step) calendar.Calendar { return calendar.New(Lanes(s
 // Lanes is what so many tasks at once take from a throttle.
 func Lanes(n int) unit.Resources { return unit.Resources{CPUs: unit.CPUs(n)} }
 
-// Opens returns the first time at which a slot of a job may start. An image may be staged before the job's start.
+// Opens returns the first time at which a slot of a job may start. Staging may come before the job's start.
 func Opens(s *site.Site, spec *job.Spec) unit.Time {
-	if spec.Start == 0 || s.Bandwidth == 0 {
+	if spec.Start == 0 {
 		return spec.Start
 	}
 	stage := unit.Duration(unit.Never)

@@ -50,8 +50,24 @@ type Released struct {
 
 // Reachable reports that a host can, or cannot, be reached. It says nothing of the host's tasks.
 type Reachable struct {
-	Host int
-	Up   bool
+	Host  int
+	Up    bool
+	Cause string // why not
+}
+
+// Misfired reports that a grant could not be launched for a fault of one of its hosts, and not of its job.
+// It comes before the grant's Released.
+type Misfired struct {
+	Grant plan.GrantID
+	Host  int
+	Cause string
+}
+
+// Occupied reports what others use on a host outside charter. It replaces the host's last report.
+type Occupied struct {
+	Host  int
+	GPUs  []int  // which of the host's, from 0
+	Unfit string // why it can take no task at all, such as a full disk; empty if it can
 }
 
 // Found is embedded in the result of a Search, which only the engine can read.
@@ -91,7 +107,9 @@ type Service struct {
 	Hosts       []int
 	Resume      bool // ends the drain and drops all maintenance
 	Drain       bool
-	Maintenance unit.Span // zero for none
+	Within      unit.Duration // with Drain: its tasks are to be gone by then; zero to let them finish
+	Lost        bool          // the operator confirms that nothing runs there, though it cannot be reached
+	Maintenance unit.Span     // zero for none
 	Reason      string
 	Force       bool
 }
@@ -103,6 +121,8 @@ func (Frozen) event()    {}
 func (Restored) event()  {}
 func (Released) event()  {}
 func (Reachable) event() {}
+func (Misfired) event()  {}
+func (Occupied) event()  {}
 func (Found) event()     {}
 func (Submit) event()    {}
 func (Cancel) event()    {}

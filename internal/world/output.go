@@ -87,14 +87,19 @@ type Freeze struct {
 // Thaw undoes a Freeze, if there was one.
 type Thaw struct{ Grant plan.GrantID }
 
-// Forget says that all of a grant's reports are stored, and that it will never be named again.
+// Forget says that all of a grant's reports are stored, and that it will never be named again. It comes
+// without a Released for a grant that has been given up for lost: what is left of that must be stopped.
 type Forget struct{ Grant plan.GrantID }
+
+// Clear says that a job has finished, so that nothing of it need stay on any host.
+type Clear struct{ Job job.ID }
 
 func (Start) effect()     {}
 func (Stop) effect()      {}
 func (Interrupt) effect() {}
 func (Freeze) effect()    {}
 func (Thaw) effect()      {}
+func (Clear) effect()     {}
 func (Forget) effect()    {}
 
 // Search is long work on a snapshot. It may run on any goroutine; give its result to the engine.
