@@ -11,14 +11,14 @@ import (
 	"strings"
 	"testing"
 
-	"charter/internal/driver/local/localtest"
+	"charter/internal/driver/drivertest"
 	"charter/internal/job"
 	"charter/internal/runner"
 	"charter/internal/runner/cgroup"
 	"charter/internal/unit"
 )
 
-func TestMain(m *testing.M) { localtest.Main(m) }
+func TestMain(m *testing.M) { drivertest.Main(m) }
 
 func require(t *testing.T, ability runner.Ability) {
 	if !ability.Works {
@@ -28,7 +28,7 @@ func require(t *testing.T, ability runner.Ability) {
 
 func TestOutOfMemory(t *testing.T) {
 	require(t, runner.Abilities().MemoryLimit)
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	// One keeper runs them all, so each also shows that the one before it left no trace.
 	for _, c := range []struct {
 		script string
@@ -59,7 +59,7 @@ func TestFilesLeftInMemoryDoNotStarveTheNextTask(t *testing.T) {
 	defer os.Remove(file.Name())
 	defer file.Close()
 
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`[ $CHARTER_TASK = 2 ] || exec cat /dev/zero > ` + file.Name() + `; exec "$TOOL" hold 8 .`).Times(2)
 	w.Grant.Size.Memory = 32 * unit.MiB
 	r.Do(w.Start)
@@ -68,7 +68,7 @@ func TestFilesLeftInMemoryDoNotStarveTheNextTask(t *testing.T) {
 
 func TestPeakMemoryIsOfTheWholeTree(t *testing.T) {
 	require(t, runner.Abilities().MemoryLimit)
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	// Memory is sampled at least once a second.
 	w := r.Script(`for n in 1 2 3; do "$TOOL" hold 40 go > full$n & done
 		until [ -s full1 ] && [ -s full2 ] && [ -s full3 ]; do sleep 0.01; done; sleep 2; : > go; wait`)
@@ -79,7 +79,7 @@ func TestPeakMemoryIsOfTheWholeTree(t *testing.T) {
 
 func TestCPUQuota(t *testing.T) {
 	require(t, runner.Abilities().CPULimit)
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`"$TOOL" spin 100 & "$TOOL" spin 100; wait`)
 	w.Grant.Size.CPUs = unit.CPU / 5
 	// A busy machine can only make it slower.
@@ -96,7 +96,7 @@ func TestCgroupCatchesWhatAKilledKeeperLeft(t *testing.T) {
 			if parent := cgroup.Survey(); parent.Group == (cgroup.Group{}) {
 				t.Skip("needs the right to make cgroups: ", parent.NoMemory)
 			}
-			r := localtest.New(t)
+			r := drivertest.New(t)
 			w := r.Script(`cat /proc/self/cgroup > groups; ("$TOOL" setsid 'echo $$ > daemon; exec sleep 1000' &)
 				echo $PPID > keeper; await never`)
 			r.Do(w.Start)
@@ -111,7 +111,7 @@ func TestCgroupCatchesWhatAKilledKeeperLeft(t *testing.T) {
 
 func TestCgroupsAreRemoved(t *testing.T) {
 	require(t, runner.Abilities().CPULimit)
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	r.Run(r.Script(`cat /proc/self/cgroup > groups`))
 	r.Close()
 	expectRemoved(t, r.Read("groups"))
@@ -134,7 +134,7 @@ func expectRemoved(t *testing.T, membership string) {
 func TestProbeSeesTheLimitsOfItsCgroup(t *testing.T) {
 	require(t, runner.Abilities().CPULimit)
 	require(t, runner.Abilities().MemoryLimit)
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`"$TOOL" probe`)
 	w.Grant.Size = unit.Resources{CPUs: unit.CPU / 2, Memory: 128 * unit.MiB}
 	r.Run(w)

@@ -8,7 +8,7 @@ import (
 	"time"
 
 	"charter/api"
-	"charter/internal/driver/local"
+	"charter/internal/driver"
 	"charter/internal/engine"
 	"charter/internal/job"
 	"charter/internal/plan"
@@ -29,6 +29,7 @@ type loop struct {
 	site     *site.Site
 	policies plan.Policies
 	store    *store.Store
+	traffic  *driver.Traffic
 
 	requests *mailbox[*request]
 	watchers watchers
@@ -118,7 +119,7 @@ func (l *loop) recover(ctx context.Context) (*epoch, error) {
 		storedGrant: stored.LastGrant,
 	}
 	report := func(event world.Event) { e.events.post(event) }
-	e.driver, err = local.Open(local.Config{Home: string(l.config.Home), Site: l.site, Report: report, Log: l.config.Log})
+	e.driver, err = driver.Open(driver.Config{Home: string(l.config.Home), Site: l.site, Report: report, Log: l.config.Log})
 	if err != nil {
 		return nil, err
 	}

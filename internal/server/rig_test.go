@@ -16,14 +16,14 @@ import (
 
 	"charter/api"
 	"charter/client"
-	"charter/internal/driver/local/localtest"
+	"charter/internal/driver/drivertest"
 	"charter/internal/home"
 	"charter/internal/server"
 )
 
 func TestMain(m *testing.M) {
 	os.Setenv("GORACE", "atexit_sleep_ms=0") // or under -race each runner takes a second to leave
-	localtest.Main(m)
+	drivertest.Main(m)
 }
 
 // twoHosts is the site of every test, whatever the machine has.

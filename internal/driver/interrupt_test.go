@@ -1,4 +1,4 @@
-package local_test
+package driver_test
 
 import (
 	"fmt"
@@ -7,7 +7,7 @@ import (
 	"strings"
 	"testing"
 
-	"charter/internal/driver/local/localtest"
+	"charter/internal/driver/drivertest"
 	"charter/internal/job"
 	"charter/internal/runner"
 	"charter/internal/unit"
@@ -17,25 +17,25 @@ import (
 // stay tells the test that the script has set its traps, and runs until the file "go" exists.
 const stay = `; echo $$ > pid$CHARTER_RANK; await go`
 
-func checkpointing(r *localtest.Rig, script string) *localtest.Work {
+func checkpointing(r *drivertest.Rig, script string) *drivertest.Work {
 	w := r.Script(script)
 	w.Interrupt = job.Checkpoint
 	return w
 }
 
 // begin starts a grant whose script ends with stay, and returns the id of its process.
-func begin(r *localtest.Rig, w *localtest.Work) int {
+func begin(r *drivertest.Rig, w *drivertest.Work) int {
 	r.Do(w.Start)
 	return r.PID("pid")
 }
 
-func awaitText(r *localtest.Rig, file, text string) {
+func awaitText(r *drivertest.Rig, file, text string) {
 	r.T.Helper()
 	r.Until(fmt.Sprintf("%s holds %q", file, text), func() bool { return r.Read(file) == text })
 }
 
 // restart replaces the server and the runner, as after kill -9, and sends the effects.
-func restart(r *localtest.Rig, effects ...world.Effect) {
+func restart(r *drivertest.Rig, effects ...world.Effect) {
 	r.Close()
 	r.Kill(r.Runner())
 	r.Open()
@@ -46,7 +46,7 @@ func verdict(r job.Result) string {
 	return fmt.Sprintf("%s %d, saved %t, killed %t", r.Outcome, r.ExitCode, r.Saved, r.Killed)
 }
 
-func expectVerdict(r *localtest.Rig, w *localtest.Work, want string) {
+func expectVerdict(r *drivertest.Rig, w *drivertest.Work, want string) {
 	r.T.Helper()
 	got := r.Result(w)
 	if verdict(got) != want {
@@ -67,7 +67,7 @@ func TestWhatAnExitAfterTheSignalMeans(t *testing.T) {
 		"finishes and dies of it": {finish, "interrupted 143, saved false, killed false"},
 	} {
 		t.Run(name, func(t *testing.T) {
-			r := localtest.New(t)
+			r := drivertest.New(t)
 			w := checkpointing(r, c.script+stay)
 			begin(r, w)
 			r.Do(w.MakeWay())
@@ -77,7 +77,7 @@ func TestWhatAnExitAfterTheSignalMeans(t *testing.T) {
 }
 
 func TestProgramUnderAShellGetsOneSignalAndItsNotice(t *testing.T) {
-	withEachCgroupSetting(t, func(t *testing.T, r *localtest.Rig) {
+	withEachCgroupSetting(t, func(t *testing.T, r *drivertest.Rig) {
 		r.Write("train", `trap 'echo usr1 >> signals' USR1; trap 'echo term >> signals' TERM; echo $$ > pid
 			while [ ! -e go ]; do sleep 0.01; done; echo 1 > $CHARTER_CHECKPOINT/state`, 0o600)
 		w := checkpointing(r, `sh train; echo done > after`).Times(2)
@@ -102,7 +102,7 @@ func TestProgramUnderAShellGetsOneSignalAndItsNotice(t *testing.T) {
 }
 
 func TestTreeIsKilledWhenTheNoticeIsOver(t *testing.T) {
-	withEachCgroupSetting(t, func(_ *testing.T, r *localtest.Rig) {
+	withEachCgroupSetting(t, func(_ *testing.T, r *drivertest.Rig) {
 		w := checkpointing(r, family+"wait")
 		r.Do(w.Start)
 		pids := familyPIDs(r)
@@ -115,7 +115,7 @@ func TestTreeIsKilledWhenTheNoticeIsOver(t *testing.T) {
 const countSignals = `trap 'echo term >> signals' TERM`
 
 func TestKillSendsNoSignalFirst(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(countSignals + stay)
 	begin(r, w)
 	r.Do(world.Interrupt{Grant: w.Grant.ID, Notice: unit.Hour, Kill: true})
@@ -130,7 +130,7 @@ func TestLaterOrderEndsTheNoticeWithNoSecondSignal(t *testing.T) {
 		"interrupted 137, saved false, killed true": world.Interrupt{Grant: 1, Kill: true},
 		"cancelled 137, saved false, killed false":  world.Stop{Grant: 1},
 	} {
-		r := localtest.New(t)
+		r := drivertest.New(t)
 		w := checkpointing(r, countSignals+stay)
 		w.Grace = 100
 		begin(r, w)
@@ -145,7 +145,7 @@ func TestLaterOrderEndsTheNoticeWithNoSecondSignal(t *testing.T) {
 }
 
 func TestInterruptBeforeStart(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Command("true")
 	r.Do(w.Start, w.MakeWay())
 	r.Expect(w, "released")
@@ -153,7 +153,7 @@ func TestInterruptBeforeStart(t *testing.T) {
 
 func TestCancelAndLimitUseTheTasksOwnSignal(t *testing.T) {
 	for _, outcome := range []job.Outcome{job.Stopped, job.OutOfTime} {
-		r := localtest.New(t)
+		r := drivertest.New(t)
 		w := checkpointing(r, `trap 'exit 9' USR2`+stay)
 		w.Signal = "USR2"
 		begin(r, w)
@@ -167,7 +167,7 @@ func TestCancelAndLimitUseTheTasksOwnSignal(t *testing.T) {
 }
 
 func TestFolderLastsUntilTheTaskIsDone(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	first := checkpointing(r, `echo "resumed ${CHARTER_RESUMED-no}"; echo 7 > $CHARTER_CHECKPOINT/state
 		: > $CHARTER_FINISHED; : > $CHARTER_RESTORED; exit 1`)
 	first.Spec.Env = append(first.Spec.Env, "CHARTER_RESUMED=1", "CHARTER_CHECKPOINT=/inherited")
@@ -195,7 +195,7 @@ func TestFolderLastsUntilTheTaskIsDone(t *testing.T) {
 }
 
 func TestResumedTaskHasWhatIsLeftOfItsLimit(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := checkpointing(r, ":"+stay)
 	w.Grant.Tasks[0].Worked, w.Grant.Restore, w.Limit = unit.Hour, 5, 2*unit.Hour
 	begin(r, w)
@@ -206,7 +206,7 @@ func TestResumedTaskHasWhatIsLeftOfItsLimit(t *testing.T) {
 }
 
 func TestRankThatLeavesDoesNotCutAnothersNotice(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	// Rank 0 leaves at once, rank 1 finishes and fails, and rank 2 is slow to save.
 	w := onThreeHosts(checkpointing(r, `case $CHARTER_RANK in
 		1) trap 'sleep 0.1; : > $CHARTER_FINISHED; exit 3' TERM;;
@@ -216,7 +216,7 @@ func TestRankThatLeavesDoesNotCutAnothersNotice(t *testing.T) {
 	r.Do(w.Start)
 	pids := []int{r.PID("pid0"), r.PID("pid1"), r.PID("pid2")}
 	r.Do(w.MakeWay())
-	r.Until("two ranks leave", func() bool { return !localtest.Alive(pids[0]) && !localtest.Alive(pids[1]) })
+	r.Until("two ranks leave", func() bool { return !drivertest.Alive(pids[0]) && !drivertest.Alive(pids[1]) })
 	restart(r, w.Start, w.MakeWay())
 	r.Until("the new server hears of the task", func() bool { return r.Story(w) != "" })
 	r.Touch("save")

@@ -1,4 +1,4 @@
-package local_test
+package driver_test
 
 import (
 	"fmt"
@@ -8,7 +8,7 @@ import (
 	"strings"
 	"testing"
 
-	"charter/internal/driver/local/localtest"
+	"charter/internal/driver/drivertest"
 	"charter/internal/job"
 	"charter/internal/ranges"
 	"charter/internal/runner"
@@ -19,11 +19,11 @@ func TestMain(m *testing.M) {
 	if len(os.Args) > 1 && strings.HasPrefix(os.Args[1], "-test.") {
 		os.Setenv("CUDA_VISIBLE_DEVICES", "") // so that the machine's own GPUs play no part
 	}
-	localtest.Main(m)
+	drivertest.Main(m)
 }
 
 func TestOutputAndExitCode(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`cat; echo out; echo err >&2; exit 3`)
 	if got := r.Run(w); got.Outcome != job.Errored || got.ExitCode != 3 {
 		t.Errorf("got %+v", got)
@@ -40,7 +40,7 @@ func TestOutputAndExitCode(t *testing.T) {
 }
 
 func TestLogCanBeFollowed(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`echo early; await go; echo late`)
 	r.Do(w.Start)
 	r.Until("the first line shows", func() bool { return r.Output(w, 0, 0, runner.Stdout) == "early\n" })
@@ -52,7 +52,7 @@ func TestLogCanBeFollowed(t *testing.T) {
 }
 
 func TestEachTaskHasItsOwnLog(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`[ $((CHARTER_TASK % 3)) != 0 ] || echo $CHARTER_TASK`).Times(30)
 	r.Run(w)
 	for index := 1; index <= 30; index++ {
@@ -67,8 +67,8 @@ func TestEachTaskHasItsOwnLog(t *testing.T) {
 }
 
 func TestEnvironmentIsExact(t *testing.T) {
-	r := localtest.New(t)
-	environment := func(w *localtest.Work, index int) []string {
+	r := drivertest.New(t)
+	environment := func(w *drivertest.Work, index int) []string {
 		w.Spec.Env = []string{"BYTES=\xff\xfe", "CHARTER_JOB=99", "CHARTER_TASK=99", "CHARTER_RANK=9", "CUDA_VISIBLE_DEVICES=7"}
 		r.Run(w)
 		lines := strings.Fields(r.Output(w, index, 0, runner.Stdout))
@@ -93,7 +93,7 @@ func TestEnvironmentIsExact(t *testing.T) {
 
 func TestHostsTakeTheMachinesGPUsInOrder(t *testing.T) {
 	t.Setenv("CUDA_VISIBLE_DEVICES", "MIG-a,MIG-b,MIG-c,MIG-d,MIG-e,MIG-f,MIG-g")
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`echo $CUDA_VISIBLE_DEVICES`)
 	w.Grant.Hosts, w.Grant.GPUs = ranges.Of(2), [][]int{{1}}
 	r.Run(w)
@@ -103,7 +103,7 @@ func TestHostsTakeTheMachinesGPUsInOrder(t *testing.T) {
 }
 
 func TestCommandIsFoundOnTheTasksPathWithNoShell(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	r.Write("show", "#!/bin/sh\nprintf '<%s>' \"$@\"", 0o700)
 	w := r.Command("show", "a b", "$HOME", "*", "", "\xff")
 	w.Spec.Env = []string{"PATH=/nowhere:."}
@@ -114,7 +114,7 @@ func TestCommandIsFoundOnTheTasksPathWithNoShell(t *testing.T) {
 }
 
 func TestCommandThatCannotStart(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	r.Write("data", "", 0o600)
 	r.Write("bare", "echo hello\n", 0o700)
 	r.Write("orphan", "#!/no/such/interpreter\n", 0o700)
@@ -140,7 +140,7 @@ func TestCommandThatCannotStart(t *testing.T) {
 }
 
 func TestUsageIsTheTasksOwn(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	if got := r.Run(r.Script(`"$TOOL" hold 100 .`)); got.PeakMemory < 100*unit.MiB {
 		t.Errorf("a task that held 100 MiB: %+v", got)
 	}

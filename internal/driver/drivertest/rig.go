@@ -1,5 +1,5 @@
-// Package localtest drives the local driver, with real runners, keepers and tasks, for tests.
-package localtest
+// Package drivertest drives the local driver, with real runners, keepers and tasks, for tests.
+package drivertest
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"charter/internal/driver/local"
+	"charter/internal/driver"
 	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/ranges"
@@ -37,7 +37,7 @@ type Rig struct {
 	T    testing.TB
 	Home string
 	Dir  string // where tasks run
-	*local.Driver
+	*driver.Driver
 
 	lastGrant plan.GrantID
 	mu        sync.Mutex
@@ -79,7 +79,7 @@ func (r *Rig) Open() {
 		Hosts: []site.Host{{Name: "a"}, {Name: "b"}, {Name: "c"}},
 	}
 	var err error
-	if r.Driver, err = local.Open(local.Config{Home: r.Home, Site: hosts, Report: r.record}); err != nil {
+	if r.Driver, err = driver.Open(driver.Config{Home: r.Home, Site: hosts, Report: r.record}); err != nil {
 		r.T.Fatal(err)
 	}
 }

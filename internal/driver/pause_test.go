@@ -1,9 +1,9 @@
-package local_test
+package driver_test
 
 import (
 	"testing"
 
-	"charter/internal/driver/local/localtest"
+	"charter/internal/driver/drivertest"
 	"charter/internal/job"
 	"charter/internal/unit"
 	"charter/internal/world"
@@ -15,7 +15,7 @@ const tickers = `ticker() { echo "while [ ! -e go ]; do sh -c 'echo >> $1$CHARTE
 	await near$CHARTER_RANK; await far$CHARTER_RANK` + stay
 
 // pause orders a Freeze along with other effects, and waits for its own confirmation.
-func pause(r *localtest.Rig, w *localtest.Work, from unit.Time, before ...world.Effect) {
+func pause(r *drivertest.Rig, w *drivertest.Work, from unit.Time, before ...world.Effect) {
 	r.T.Helper()
 	confirmations := func() (n int) {
 		for _, event := range r.Events(w) {
@@ -31,7 +31,7 @@ func pause(r *localtest.Rig, w *localtest.Work, from unit.Time, before ...world.
 }
 
 // expectStill checks that the files do not grow while another task runs.
-func expectStill(r *localtest.Rig, files ...string) {
+func expectStill(r *drivertest.Rig, files ...string) {
 	r.T.Helper()
 	sizes := make([]int, len(files))
 	for i, file := range files {
@@ -45,7 +45,7 @@ func expectStill(r *localtest.Rig, files ...string) {
 	}
 }
 
-func awaitTicks(r *localtest.Rig, files ...string) {
+func awaitTicks(r *drivertest.Rig, files ...string) {
 	r.T.Helper()
 	for _, file := range files {
 		size := len(r.Read(file))
@@ -54,7 +54,7 @@ func awaitTicks(r *localtest.Rig, files ...string) {
 }
 
 func TestPauseHoldsTheWholeTree(t *testing.T) {
-	withEachCgroupSetting(t, func(_ *testing.T, r *localtest.Rig) {
+	withEachCgroupSetting(t, func(_ *testing.T, r *drivertest.Rig) {
 		w := r.Script(tickers)
 		begin(r, w)
 		for _, from := range []unit.Time{1, 2} {
@@ -70,7 +70,7 @@ func TestPauseHoldsTheWholeTree(t *testing.T) {
 }
 
 func TestPausedTimeDoesNotCount(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(":" + stay)
 	begin(r, w)
 	pause(r, w, 1)
@@ -82,7 +82,7 @@ func TestPausedTimeDoesNotCount(t *testing.T) {
 }
 
 func TestFrozenTaskIsThawedToBeStopped(t *testing.T) {
-	withEachCgroupSetting(t, func(_ *testing.T, r *localtest.Rig) {
+	withEachCgroupSetting(t, func(_ *testing.T, r *drivertest.Rig) {
 		w := r.Script(`trap 'exit 9' TERM` + stay)
 		begin(r, w)
 		pause(r, w, 1)
@@ -92,7 +92,7 @@ func TestFrozenTaskIsThawedToBeStopped(t *testing.T) {
 }
 
 func TestTaskKilledWhileFrozenLeavesItsKeeperFit(t *testing.T) {
-	withEachCgroupSetting(t, func(_ *testing.T, r *localtest.Rig) {
+	withEachCgroupSetting(t, func(_ *testing.T, r *drivertest.Rig) {
 		w := r.Script(`echo $$ > pid; exec sleep 1000`).Times(2)
 		pid := begin(r, w)
 		pause(r, w, 1)
@@ -105,7 +105,7 @@ func TestTaskKilledWhileFrozenLeavesItsKeeperFit(t *testing.T) {
 }
 
 func TestPauseOutlastsTheServerAndTheRunner(t *testing.T) {
-	withEachCgroupSetting(t, func(_ *testing.T, r *localtest.Rig) {
+	withEachCgroupSetting(t, func(_ *testing.T, r *drivertest.Rig) {
 		w := r.Script(tickers)
 		begin(r, w)
 		pause(r, w, 1)
@@ -120,7 +120,7 @@ func TestPauseOutlastsTheServerAndTheRunner(t *testing.T) {
 }
 
 func TestFrozenTaskOfAKilledKeeperIsEnded(t *testing.T) {
-	withEachCgroupSetting(t, func(_ *testing.T, r *localtest.Rig) {
+	withEachCgroupSetting(t, func(_ *testing.T, r *drivertest.Rig) {
 		w := r.Script(`echo $PPID > keeper` + stay)
 		pid := begin(r, w)
 		pause(r, w, 1)
@@ -131,7 +131,7 @@ func TestFrozenTaskOfAKilledKeeperIsEnded(t *testing.T) {
 }
 
 func TestPauseEndsWithNoServerOnceNothingElseRuns(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w, urgent := r.Script(tickers), r.Script(`echo $$ > urgent; await urgent-done`)
 	begin(r, w)
 	pause(r, w, 1, urgent.Start)
@@ -143,7 +143,7 @@ func TestPauseEndsWithNoServerOnceNothingElseRuns(t *testing.T) {
 
 func TestPauseEndsWithNoRunner(t *testing.T) {
 	t.Parallel() // the keeper waits for a runner first
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(":" + stay)
 	pid := begin(r, w)
 	pause(r, w, 1)
@@ -153,7 +153,7 @@ func TestPauseEndsWithNoRunner(t *testing.T) {
 	r.Close()
 	r.Kill(r.Runner())
 	r.Touch("go")
-	r.Until("the task ends", func() bool { return !localtest.Alive(pid) })
+	r.Until("the task ends", func() bool { return !drivertest.Alive(pid) })
 	r.Open()
 	if got := r.Run(w); got.Outcome != job.Succeeded {
 		t.Errorf("got %+v", got)
@@ -161,7 +161,7 @@ func TestPauseEndsWithNoRunner(t *testing.T) {
 }
 
 func TestRanksAreFrozenTogether(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := onThreeHosts(r.Script(`[ $CHARTER_RANK = 1 ] && exit; ` + tickers))
 	r.Do(w.Start)
 	r.PID("pid0")

@@ -1,4 +1,4 @@
-package local_test
+package driver_test
 
 import (
 	"os/exec"
@@ -7,7 +7,7 @@ import (
 	"testing"
 	"time"
 
-	"charter/internal/driver/local/localtest"
+	"charter/internal/driver/drivertest"
 )
 
 // BenchmarkTrue runs 10,000 tasks of true on two slots through the driver, and through xargs.
@@ -16,7 +16,7 @@ func BenchmarkTrue(b *testing.B) {
 	const tasks, perGrant = 10_000, 250
 	var driver, xargs cost
 	for b.Loop() {
-		r := localtest.New(b)
+		r := drivertest.New(b)
 		env := r.Command().Spec.Env
 		xargs.add(func() {
 			cmd := exec.Command("xargs", "-P2", "-I{}", "true") // with an argument, true would do more work
@@ -26,7 +26,7 @@ func BenchmarkTrue(b *testing.B) {
 			}
 		})
 		driver.add(func() {
-			var slots [2]*localtest.Work
+			var slots [2]*drivertest.Work
 			granted, finished := 0, 0
 			r.Until("all have run", func() bool {
 				for i, w := range slots {

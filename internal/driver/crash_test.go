@@ -1,4 +1,4 @@
-package local_test
+package driver_test
 
 import (
 	"fmt"
@@ -13,7 +13,7 @@ import (
 	"testing"
 	"time"
 
-	"charter/internal/driver/local/localtest"
+	"charter/internal/driver/drivertest"
 	"charter/internal/job"
 	"charter/internal/runner"
 	"charter/internal/runner/cgroup"
@@ -29,14 +29,14 @@ func freeze(t *testing.T, pid int) {
 }
 
 func TestTaskEndsWhileServerAndRunnerAreDown(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`echo $PPID > keeper; await go; echo bye; exit 5`)
 	r.Do(w.Start)
 	keeper := r.PID("keeper")
 	r.Close()
 	r.Kill(r.Runner())
 	r.Touch("go")
-	r.Until("the keeper leaves", func() bool { return !localtest.Alive(keeper) })
+	r.Until("the keeper leaves", func() bool { return !drivertest.Alive(keeper) })
 	r.Open()
 	if got := r.Run(w); got.ExitCode != 5 || r.Output(w, 0, 0, runner.Stdout) != "bye\n" {
 		t.Errorf("got %+v", got)
@@ -44,7 +44,7 @@ func TestTaskEndsWhileServerAndRunnerAreDown(t *testing.T) {
 }
 
 func TestNewRunnerAdoptsARunningTask(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`echo $$ > pid; echo $CHARTER_TASK >> ran; await go`).Times(2)
 	r.Do(w.Start)
 	r.PID("pid")
@@ -59,7 +59,7 @@ func TestNewRunnerAdoptsARunningTask(t *testing.T) {
 }
 
 func TestStopSurvivesTheRunner(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`echo $$ > pid; exec sleep 1000`)
 	r.Do(w.Start)
 	pid := r.PID("pid")
@@ -78,7 +78,7 @@ func TestKilledKeepersTaskIsEndedAndLost(t *testing.T) {
 		echo $PPID > keeper; echo $$ > main; wait`
 	for _, runnerToo := range []bool{false, true} {
 		t.Run(fmt.Sprint("runner too ", runnerToo), func(t *testing.T) {
-			withEachCgroupSetting(t, func(t *testing.T, r *localtest.Rig) {
+			withEachCgroupSetting(t, func(t *testing.T, r *drivertest.Rig) {
 				w := r.Script(script).Times(2)
 				r.Do(w.Start)
 				pids := []int{r.PID("main"), r.PID("orphan"), r.PID("daemon")}
@@ -105,9 +105,9 @@ func TestKilledKeepersTaskIsEndedAndLost(t *testing.T) {
 }
 
 // powerCut starts three tasks, kills everything during the second, and then edits the journal.
-func powerCut(t *testing.T, edit func(journal string, keeper int) string) (*localtest.Rig, *localtest.Work) {
+func powerCut(t *testing.T, edit func(journal string, keeper int) string) (*drivertest.Rig, *drivertest.Work) {
 	t.Setenv(cgroup.Setting, "off") // a real reboot takes the cgroups with it
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`[ $CHARTER_TASK = 1 ] && exit; echo $PPID > keeper; echo $$ > main; exec sleep 1000`).Times(3)
 	r.Do(w.Start)
 	main := r.PID("main")
@@ -156,7 +156,7 @@ func TestRebootThatTookTheJournal(t *testing.T) {
 }
 
 func TestTaskKnownToHaveBegunIsNotStartedAgain(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Command("true")
 	w.Grant.Began = now()
 	r.Do(w.Start)
@@ -180,13 +180,13 @@ func TestReusedProcessIDFoolsNothing(t *testing.T) {
 	defer stranger.Process.Kill() //nolint:errcheck // it may be dead if the test fails
 	r.Do(w.Start)
 	r.Expect(w, "began 1, done 1, began 2, lost 2, released")
-	if !localtest.Alive(stranger.Process.Pid) {
+	if !drivertest.Alive(stranger.Process.Pid) {
 		t.Error("the stranger was killed")
 	}
 }
 
 func TestNewServerDropsWhatItDoesNotName(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	old := r.Script(`trap 'await go; exit' TERM; echo $$ > pid; await never`)
 	r.Do(old.Start)
 	pid := r.PID("pid")
@@ -208,30 +208,30 @@ func TestNewServerDropsWhatItDoesNotName(t *testing.T) {
 }
 
 func TestRunnerLeavesAfterItsLastTask(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`echo $PPID > keeper; await go`)
 	r.Do(w.Start)
 	keeper := r.PID("keeper")
 	r.Close()
 	r.Touch("go")
-	r.Until("both leave", func() bool { return !localtest.Alive(keeper) && !localtest.Alive(r.Runner()) })
+	r.Until("both leave", func() bool { return !drivertest.Alive(keeper) && !drivertest.Alive(r.Runner()) })
 }
 
 func TestDeletedHomeEndsEverything(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`echo $PPID > keeper; echo $$ > main; echo up; exec sleep 1000`)
 	r.Do(w.Start)
 	pids := []int{r.PID("main"), r.PID("keeper"), r.Runner()}
 	r.Until("the logs are in place", func() bool { return r.Story(w) != "" && r.Output(w, 0, 0, runner.Stdout) != "" })
 	r.Until("the home is deleted", func() bool { return os.RemoveAll(r.Home) == nil })
-	r.Until("all leave", func() bool { return !slices.ContainsFunc(pids, localtest.Alive) })
+	r.Until("all leave", func() bool { return !slices.ContainsFunc(pids, drivertest.Alive) })
 	if _, err := os.Stat(r.Home); err == nil {
 		t.Error("the home was made again")
 	}
 }
 
 // isOurs reports whether a process has inherited the rig's mark.
-func isOurs(r *localtest.Rig, pid int) bool {
+func isOurs(r *drivertest.Rig, pid int) bool {
 	members, _ := (&proc.Tree{Marker: rigMark + "=" + r.Home}).Members()
 	return slices.ContainsFunc(members, func(p proc.Process) bool { return p.PID == pid })
 }
@@ -244,11 +244,11 @@ func TestRandomKillsNeverStartATaskTwice(t *testing.T) {
 		killKeepers := seed%2 == 1
 		t.Run(fmt.Sprint("seed ", seed), func(t *testing.T) {
 			random := rand.New(rand.NewPCG(seed, 0))
-			r := localtest.New(t)
+			r := drivertest.New(t)
 			t.Setenv(rigMark, r.Home)
 			results := map[string]job.Outcome{}
-			live := make([]*localtest.Work, 3)
-			settle := func(w *localtest.Work) {
+			live := make([]*drivertest.Work, 3)
+			settle := func(w *drivertest.Work) {
 				for _, event := range r.Events(w) {
 					if ended, ok := event.(world.Ended); ok {
 						results[fmt.Sprint(w.Grant.Job, ".", ended.Task)] = ended.Result.Outcome
@@ -304,7 +304,7 @@ func TestRandomKillsNeverStartATaskTwice(t *testing.T) {
 }
 
 func TestHostsAreUnreachableWhileNoRunnerCanStart(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	obstacle := filepath.Join(r.Home, "runner")
 	if err := os.WriteFile(obstacle, nil, 0o600); err != nil {
 		t.Fatal(err)

@@ -1,11 +1,11 @@
-package local_test
+package driver_test
 
 import (
 	"cmp"
 	"strings"
 	"testing"
 
-	"charter/internal/driver/local/localtest"
+	"charter/internal/driver/drivertest"
 	"charter/internal/job"
 	"charter/internal/runner"
 	"charter/internal/runner/cgroup"
@@ -21,25 +21,25 @@ const family = `
 	await daemon
 `
 
-func familyPIDs(r *localtest.Rig) []int {
+func familyPIDs(r *drivertest.Rig) []int {
 	return []int{r.PID("child"), r.PID("orphan"), r.PID("daemon")}
 }
 
 // withEachCgroupSetting needs no rights: where there are none, the settings are all alike.
-func withEachCgroupSetting(t *testing.T, test func(*testing.T, *localtest.Rig)) {
+func withEachCgroupSetting(t *testing.T, test func(*testing.T, *drivertest.Rig)) {
 	if ability := runner.Abilities().TreeTracking; !ability.Works {
 		t.Skip(ability.Reason)
 	}
 	for _, setting := range []string{"off", "", "v2"} {
 		t.Run("cgroups "+cmp.Or(setting, "as found"), func(t *testing.T) {
 			t.Setenv(cgroup.Setting, setting)
-			test(t, localtest.New(t))
+			test(t, drivertest.New(t))
 		})
 	}
 }
 
 func TestStopEndsTheWholeTree(t *testing.T) {
-	withEachCgroupSetting(t, func(_ *testing.T, r *localtest.Rig) {
+	withEachCgroupSetting(t, func(_ *testing.T, r *drivertest.Rig) {
 		w := r.Script(family + "wait").Times(2)
 		w.Grace = 20
 		r.Do(w.Start)
@@ -51,7 +51,7 @@ func TestStopEndsTheWholeTree(t *testing.T) {
 }
 
 func TestLeftoversEndBeforeTheTaskDoes(t *testing.T) {
-	withEachCgroupSetting(t, func(_ *testing.T, r *localtest.Rig) {
+	withEachCgroupSetting(t, func(_ *testing.T, r *drivertest.Rig) {
 		w := r.Script(family + "await go")
 		w.Grace = 20
 		r.Do(w.Start)
@@ -63,7 +63,7 @@ func TestLeftoversEndBeforeTheTaskDoes(t *testing.T) {
 }
 
 func TestLoweredLimitEndsTheWholeTree(t *testing.T) {
-	withEachCgroupSetting(t, func(t *testing.T, r *localtest.Rig) {
+	withEachCgroupSetting(t, func(t *testing.T, r *drivertest.Rig) {
 		w := r.Script(family + "wait")
 		w.Grace = 0
 		r.Do(w.Start)
@@ -77,7 +77,7 @@ func TestLoweredLimitEndsTheWholeTree(t *testing.T) {
 }
 
 func TestEachTaskHasTheWholeLimit(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Command("sleep", "1000").Times(2)
 	w.Limit = 50
 	if got := r.Run(w); got.ExitCode != 143 || got.Span.Length() < w.Limit || !strings.Contains(got.Detail, "50ms") {
@@ -87,7 +87,7 @@ func TestEachTaskHasTheWholeLimit(t *testing.T) {
 }
 
 func TestRaisedLimitHolds(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Command("sleep", "0.7")
 	w.Limit = 500
 	r.Do(w.Start)
@@ -100,7 +100,7 @@ func TestRaisedLimitHolds(t *testing.T) {
 }
 
 func TestEveryProcessGetsOneTermAndItsGrace(t *testing.T) {
-	withEachCgroupSetting(t, func(t *testing.T, r *localtest.Rig) {
+	withEachCgroupSetting(t, func(t *testing.T, r *drivertest.Rig) {
 		// The main shell exits with 0 at once, while its children, one of them stopped, take their time.
 		r.Write("saver", `trap 'echo term >> $1.log' TERM; echo $$ > $1; while [ ! -e saved ]; do sleep 0.01; done`, 0o600)
 		w := r.Script(`trap 'exit 0' TERM; sh saver near & "$TOOL" setsid 'exec sh saver far' & wait`)
@@ -109,7 +109,7 @@ func TestEveryProcessGetsOneTermAndItsGrace(t *testing.T) {
 		freeze(t, far)
 		r.Do(w.Stop())
 		r.Until("both have TERM", func() bool { return r.Read("near.log") != "" && r.Read("far.log") != "" })
-		if r.Released(w) || !localtest.Alive(near) || !localtest.Alive(far) {
+		if r.Released(w) || !drivertest.Alive(near) || !drivertest.Alive(far) {
 			t.Fatalf("the grace was cut short: %s", r.Story(w))
 		}
 		r.Touch("saved")

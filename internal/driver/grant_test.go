@@ -1,11 +1,11 @@
-package local_test
+package driver_test
 
 import (
 	"strings"
 	"testing"
 	"time"
 
-	"charter/internal/driver/local/localtest"
+	"charter/internal/driver/drivertest"
 	"charter/internal/job"
 	"charter/internal/ranges"
 	"charter/internal/runner"
@@ -16,7 +16,7 @@ import (
 func now() unit.Time { return unit.FromTime(time.Now()) }
 
 func TestTasksRunInTurn(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`echo $CHARTER_TASK >> ran; [ $CHARTER_TASK != 2 ]`).Times(3)
 	r.Do(w.Start)
 	r.Expect(w, "began 1, done 1, began 2, failed 2, began 3, done 3, released")
@@ -26,7 +26,7 @@ func TestTasksRunInTurn(t *testing.T) {
 }
 
 func TestLateGrantStartsNothing(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`echo ran > ran`)
 	w.Grant.StartBy = now() - 1
 	r.Do(w.Start)
@@ -37,7 +37,7 @@ func TestLateGrantStartsNothing(t *testing.T) {
 }
 
 func TestGrantClosesWhileALongTaskRuns(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	for window := 100 * unit.Millisecond; ; window *= 2 {
 		w := r.Script(`await go`).Times(3)
 		w.Grant.StartBy = now().Add(window)
@@ -53,7 +53,7 @@ func TestGrantClosesWhileALongTaskRuns(t *testing.T) {
 }
 
 func TestRepeatedStartReplaysAndStartsNothing(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`echo ran >> ran`)
 	r.Run(w)
 	r.Do(w.Start)
@@ -65,7 +65,7 @@ func TestRepeatedStartReplaysAndStartsNothing(t *testing.T) {
 }
 
 func TestStopBeforeStart(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	stopped, unknown := r.Command("true"), r.Command("true")
 	r.Do(stopped.Start, stopped.Stop(), unknown.Stop(), world.Forget{Grant: 99})
 	r.Expect(stopped, "released")
@@ -74,7 +74,7 @@ func TestStopBeforeStart(t *testing.T) {
 }
 
 func TestKeepersAreReused(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	r.Run(r.Script(`echo $PPID > first`))
 	r.Run(r.Script(`echo $PPID > second`))
 	if r.PID("first") != r.PID("second") {
@@ -82,13 +82,13 @@ func TestKeepersAreReused(t *testing.T) {
 	}
 }
 
-func onThreeHosts(w *localtest.Work) *localtest.Work {
+func onThreeHosts(w *drivertest.Work) *drivertest.Work {
 	w.Nodes, w.Grant.Hosts, w.Grant.GPUs = 3, ranges.Of(0, 1, 2), [][]int{{0}, {1}, {0, 1}}
 	return w
 }
 
 func TestRanksRunTogether(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := onThreeHosts(r.Script(`: > up$CHARTER_RANK; await up0; await up1; await up2
 		"$TOOL" spin 30; echo $CHARTER_HOSTS $CUDA_VISIBLE_DEVICES`))
 	if got := r.Run(w); got.Outcome != job.Succeeded || got.CPUTime < 90*unit.Millisecond || len(r.Events(w)) != 3 {
@@ -102,7 +102,7 @@ func TestRanksRunTogether(t *testing.T) {
 }
 
 func TestRanksFailTogether(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := onThreeHosts(r.Script(`echo $$ > pid$CHARTER_RANK; [ $CHARTER_RANK = 1 ] || exec sleep 1000; await go; exit 7`))
 	r.Do(w.Start)
 	pids := []int{r.PID("pid0"), r.PID("pid2")}
@@ -121,7 +121,7 @@ func TestRanksFailTogether(t *testing.T) {
 }
 
 func TestRanksAreCancelledTogether(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := onThreeHosts(r.Script(`echo $$ > pid$CHARTER_RANK; exec sleep 1000`))
 	r.Do(w.Start)
 	pids := []int{r.PID("pid0"), r.PID("pid1"), r.PID("pid2")}
@@ -131,7 +131,7 @@ func TestRanksAreCancelledTogether(t *testing.T) {
 }
 
 func TestRankThatMissesItsStartStopsTheOthers(t *testing.T) {
-	r := localtest.New(t)
+	r := drivertest.New(t)
 	w := r.Script(`echo $$ > pid; exec sleep 1000`)
 	r.Do(w.Start)
 	pid := r.PID("pid")
