@@ -23,8 +23,12 @@ type Options struct {
 	// Probe returns this machine's size and GPU type, for the sizes that a local pool leaves out.
 	// Without it such a pool has one CPU a host and no limit on memory.
 	Probe func() (unit.Resources, string)
+	// ProbeHosts does the same for the named hosts of an ssh pool, and returns what each of them has.
+	ProbeHosts func(pool *Pool, hosts []string) (unit.Resources, string)
 	// CheckPolicy, if set, vets each entry under policy.
 	CheckPolicy func(slot, name string) error
+
+	base string // the folder of the site file
 }
 
 // Local returns the site of a user who has no site file: this machine, shared between tasks.
@@ -73,7 +77,7 @@ func withDefaults(opts Options) *Site {
 
 func (s *Site) addLocalPool(opts Options) {
 	pool := Pool{Name: "local", Driver: LocalDriver}
-	pool.Size, pool.GPUType = opts.defaultSize(pool.Driver, 1)
+	pool.Size, pool.GPUType = opts.defaultSize(&pool, []string{localHost})
 	s.addPool(pool, []string{localHost})
 }
 
@@ -106,12 +110,16 @@ func numberedNames(pool string, hosts int) []string {
 
 // defaultSize returns the size and GPU type of each host in a pool that states neither.
 // The hosts of a local pool are equal parts of this machine.
-func (o Options) defaultSize(driver string, hosts int) (size unit.Resources, gpuType string) {
+func (o Options) defaultSize(pool *Pool, names []string) (size unit.Resources, gpuType string) {
+	if o.ProbeHosts != nil && pool.Driver == SSHDriver {
+		return o.ProbeHosts(pool, names)
+	}
 	size = unit.Resources{CPUs: unit.CPU, Memory: unit.MaxMemory}
-	if o.Probe == nil || driver != LocalDriver {
+	if o.Probe == nil || pool.Driver != LocalDriver {
 		return size, ""
 	}
 	machine, gpuType := o.Probe()
+	hosts := len(names)
 	size.CPUs = max(machine.CPUs/unit.CPUs(hosts), 1)
 	if !o.Simulated {
 		size.Memory = machine.Memory / unit.Bytes(hosts)

@@ -3,6 +3,7 @@ package site
 import (
 	"errors"
 	"fmt"
+	"path/filepath"
 	"strings"
 	"sync"
 
@@ -22,7 +23,8 @@ func Load(path string, opts Options) (*Site, error) {
 	return Parse(path, text, opts)
 }
 
-// Parse reads the text of a site file; each error begins with name and a line.
+// Parse reads the text of a site file; each error begins with name and a line. Paths in it are
+// relative to the folder of name.
 // A file without the key pools has the pool of Local.
 func Parse(name string, text []byte, opts Options) (*Site, error) {
 	entries, err := yamlfile.ReadMapping(name, text)
@@ -32,6 +34,7 @@ func Parse(name string, text []byte, opts Options) (*Site, error) {
 	if opts.Probe != nil {
 		opts.Probe = sync.OnceValues(opts.Probe)
 	}
+	opts.base = filepath.Dir(name)
 	s := withDefaults(opts)
 	for _, entry := range entries {
 		if err := s.read(entry, opts); err != nil {

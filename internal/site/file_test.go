@@ -141,7 +141,7 @@ func TestErrorsNameThePlace(t *testing.T) {
 		pool + "memory: 16":               `3:5: memory: "16" needs a unit`,
 		pool + "memory: 0G":               "3:5: memory: a host needs some memory",
 		pool + "exclusive: 1":             `3:5: exclusive: "1" is neither`,
-		pool + "driver: ssh":              "3:5: driver: this version can only simulate ssh",
+		pool + "driver: ec2":              "3:5: driver: this version can only simulate ec2",
 		pool + "driver: locl":             `3:5: driver: unknown driver "locl"; did you mean "local"?`,
 		pool + "catalog: c.csv":           "3:5: catalog: this version cannot rent machines",
 		pool + "hosts: 1000001":           `3:5: hosts: "1000001" is not a whole number from 1 to 1000000`,

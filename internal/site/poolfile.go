@@ -14,7 +14,7 @@ import (
 )
 
 var (
-	drivers    = []string{LocalDriver, "ssh", "kubernetes", "libvirt", "ec2"}
+	drivers    = []string{LocalDriver, SSHDriver, "kubernetes", "libvirt", "ec2"}
 	rentalKeys = []string{"catalog", "speeds", "markets", "max_machines", "boot", "billing", "spot"}
 
 	// Names end up in file names, in flags and in lists with commas.
@@ -56,6 +56,12 @@ func (s *Site) readPool(entry yamlfile.Entry, opts Options) error {
 		return err
 	}
 	pool := statedPool{Pool: Pool{Name: entry.Key, Driver: LocalDriver}, hostsFrom: entry}
+	// The driver decides what the other keys may say.
+	if i := slices.IndexFunc(settings, func(setting yamlfile.Entry) bool { return setting.Key == "driver" }); i >= 0 {
+		if pool.Driver, err = yamlfile.Parse(settings[i], opts.parseDriver); err != nil {
+			return err
+		}
+	}
 	for _, setting := range settings {
 		if err := pool.read(setting, opts); err != nil {
 			return err
@@ -63,7 +69,7 @@ func (s *Site) readPool(entry yamlfile.Entry, opts Options) error {
 	}
 	if pool.hosts == nil {
 		if pool.Driver != LocalDriver {
-			return entry.Errorf("a pool with driver %s needs hosts: a count, or a list of names", pool.Driver)
+			return entry.Errorf("a pool with driver %s needs hosts, such as [a, b]", pool.Driver)
 		}
 		pool.hosts = []string{localHost}
 	}
@@ -72,18 +78,17 @@ func (s *Site) readPool(entry yamlfile.Entry, opts Options) error {
 	}
 	pool.fillSize(opts)
 	if i := s.addPool(pool.Pool, pool.hosts); i >= 0 {
-		return hostEntry(pool.hostsFrom, i).Errorf("there is already a host named %q; give each its own name under hosts", pool.hosts[i])
+		return item(pool.hostsFrom, i).Errorf("there is already a host named %q; give each its own name under hosts", pool.hosts[i])
 	}
 	return nil
 }
 
 func (p *statedPool) read(setting yamlfile.Entry, opts Options) (err error) {
 	switch setting.Key {
-	case "driver":
-		p.Driver, err = yamlfile.Parse(setting, opts.parseDriver)
+	case "driver": // read first
 	case "hosts":
 		p.hostsFrom = setting
-		p.hosts, err = readHosts(setting, p.Name)
+		p.hosts, err = p.readHosts(setting, opts)
 	case "cpus":
 		p.Size.CPUs, err = yamlfile.Parse(setting, unit.ParseCPUs)
 	case "memory":
@@ -102,7 +107,13 @@ func (p *statedPool) read(setting yamlfile.Entry, opts Options) (err error) {
 		if slices.Contains(rentalKeys, setting.Key) {
 			return setting.Errorf("this version cannot rent machines; remove pool %q, or give it hosts of your own", p.Name)
 		}
-		err = setting.Unknown("driver", "hosts", "cpus", "memory", "gpus", "exclusive")
+		if !slices.Contains(sshKeys, setting.Key) {
+			return setting.Unknown(append([]string{"driver", "hosts", "cpus", "memory", "gpus", "exclusive"}, sshKeys...)...)
+		}
+		if p.Driver != SSHDriver {
+			return setting.Errorf("only a pool with driver %s takes this; add that driver, or remove it", SSHDriver)
+		}
+		err = p.SSH.read(setting, opts.base)
 	}
 	return err
 }
@@ -112,7 +123,7 @@ func (p *statedPool) fillSize(opts Options) {
 	if p.Size.CPUs != 0 && p.Size.Memory != 0 && p.hasGPUs && (p.Size.GPUs == 0 || p.GPUType != "") {
 		return
 	}
-	size, gpuType := opts.defaultSize(p.Driver, len(p.hosts))
+	size, gpuType := opts.defaultSize(&p.Pool, p.hosts)
 	p.Size.CPUs = cmp.Or(p.Size.CPUs, size.CPUs)
 	p.Size.Memory = cmp.Or(p.Size.Memory, size.Memory)
 	if !p.hasGPUs {
@@ -123,32 +134,36 @@ func (p *statedPool) fillSize(opts Options) {
 	}
 }
 
-// hostEntry returns the part of the file that gives a pool its ith host.
-func hostEntry(hosts yamlfile.Entry, i int) yamlfile.Entry {
-	if hosts.Kind == yamlfile.List {
-		return hosts.Entries[i]
+// item returns the part of the file that gives a list its ith value.
+func item(list yamlfile.Entry, i int) yamlfile.Entry {
+	if list.Kind == yamlfile.List {
+		return list.Entries[i]
 	}
-	return hosts
+	return list
 }
 
 func (o Options) parseDriver(name string) (string, error) {
 	switch {
 	case !slices.Contains(drivers, name):
 		return "", fmt.Errorf("unknown driver %.40q; %s", name, spelling.Hint(name, drivers))
-	case name != LocalDriver && !o.Simulated:
-		return "", fmt.Errorf("this version can only simulate %s; use %s to run jobs", name, LocalDriver)
+	case name != LocalDriver && name != SSHDriver && !o.Simulated:
+		return "", fmt.Errorf("this version can only simulate %s; use %s or %s to run jobs", name, LocalDriver, SSHDriver)
 	}
 	return name, nil
 }
 
 // readHosts reads a count, one name that starts with a letter, or a list of names.
-func readHosts(entry yamlfile.Entry, pool string) ([]string, error) {
-	if entry.Kind == yamlfile.Scalar && strings.IndexFunc(entry.Text, unicode.IsLetter) != 0 {
+func (p *statedPool) readHosts(entry yamlfile.Entry, opts Options) ([]string, error) {
+	isAddress := p.Driver == SSHDriver && strings.ContainsAny(entry.Text, ".:")
+	if entry.Kind == yamlfile.Scalar && strings.IndexFunc(entry.Text, unicode.IsLetter) != 0 && !isAddress {
+		if p.Driver == SSHDriver && !opts.Simulated {
+			return nil, entry.Errorf("SSH hosts need names, as in [gpu1, alice@gpu2:2222]")
+		}
 		count, err := unit.ParseCount(entry.Text, 1, MaxHosts)
 		if err != nil {
 			return nil, entry.Errorf("%w, or a list of names", err)
 		}
-		return numberedNames(pool, count), nil
+		return numberedNames(p.Name, count), nil
 	}
 	names, err := entry.List()
 	if err != nil {
@@ -157,12 +172,23 @@ func readHosts(entry yamlfile.Entry, pool string) ([]string, error) {
 	if len(names) == 0 {
 		return nil, entry.Errorf("the list is empty; name a host, or remove the pool")
 	}
+	check := checkName
+	if p.Driver == SSHDriver {
+		check = checkAddress
+	}
 	for i, name := range names {
-		if err := checkName(hostEntry(entry, i), name); err != nil {
+		if err := check(item(entry, i), name); err != nil {
 			return nil, err
 		}
 	}
 	return names, nil
+}
+
+func checkAddress(entry yamlfile.Entry, name string) error {
+	if _, err := ParseAddress(name); err != nil {
+		return entry.Errorf("%w", err)
+	}
+	return nil
 }
 
 func checkName(entry yamlfile.Entry, name string) error {

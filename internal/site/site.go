@@ -36,6 +36,7 @@ type Pool struct {
 	Size      unit.Resources // of each host
 	GPUType   string
 	Hosts     ranges.Range // host numbers
+	SSH       SSH
 }
 
 // TakesTurns reports whether a save or a restore may have to wait for those of others on its host.
