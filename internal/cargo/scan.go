@@ -1,0 +1,135 @@
+package cargo
+
+import (
+	"context"
+	"errors"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
+	"syscall"
+	"time"
+)
+
+// stamp tells versions of a file apart without reading them. No program can set a file's time of change.
+type stamp struct {
+	Kind                    Kind
+	Mode                    fs.FileMode
+	Size, Modified, Changed int64
+}
+
+func stampOf(info fs.FileInfo) stamp {
+	s := stamp{Mode: info.Mode().Perm()}
+	switch {
+	case info.IsDir():
+		s.Kind = Dir
+	case info.Mode()&fs.ModeSymlink != 0:
+		s = stamp{Kind: Link, Changed: changeTime(info)}
+	case info.Mode().IsRegular():
+		s.Size, s.Modified, s.Changed = info.Size(), info.ModTime().UnixNano(), changeTime(info)
+	default:
+		s.Kind = Gone
+	}
+	return s
+}
+
+// settle waits until a write could no longer leave a file with the time of change that it has. File systems
+// take their time from a clock that ticks at least every 10 ms, and a few keep only seconds.
+func settle(changed int64) {
+	tick := 10 * time.Millisecond
+	if changed%int64(time.Second) == 0 {
+		tick += time.Second
+	}
+	time.Sleep(min(tick, time.Until(time.Unix(0, changed).Add(tick))))
+}
+
+// scan lists what is selected in a folder. It takes a folder that is being changed as it finds it.
+type scan struct {
+	top    string
+	follow bool                                 // go through the links that are named, or on the way to what is
+	skip   func(name string) bool               // may be nil
+	enter  func(dir string, has []string) error // is told of each folder before its entries; may be nil
+	found  map[string]stamp
+}
+
+func (s *scan) walk(ctx context.Context, dir string, selected selection) error {
+	names, err := s.read(dir, selected)
+	if err == nil && s.enter != nil {
+		err = s.enter(dir, names)
+	}
+	if err != nil {
+		return unlessVanished(err)
+	}
+	for _, base := range names {
+		name, beneath := path.Join(dir, base), selected.within(base)
+		if len(beneath) == 0 || s.skip != nil && s.skip(name) {
+			continue
+		}
+		stat := os.Lstat
+		if s.follow && !selected.all() {
+			stat = os.Stat
+		}
+		info, err := stat(filepath.Join(s.top, name))
+		switch {
+		case err != nil:
+			err = unlessVanished(err)
+		case info.IsDir():
+			s.found[name] = stampOf(info)
+			err = s.walk(ctx, name, beneath)
+		case beneath.all() && stampOf(info).Kind != Gone:
+			s.found[name] = stampOf(info)
+		}
+		if err != nil {
+			return err
+		}
+	}
+	return ctx.Err()
+}
+
+func (s *scan) read(dir string, selected selection) ([]string, error) {
+	if names, known := selected.names(); known {
+		return names, nil
+	}
+	file, err := os.OpenFile(filepath.Join(s.top, dir), os.O_RDONLY|syscall.O_DIRECTORY, 0)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	return file.Readdirnames(0)
+}
+
+// manifest lists those found that pass a test, as yet without their content.
+func (s *scan) manifest(wanted func(name string, now stamp) bool) (Manifest, error) {
+	listed := map[string]bool{}
+	for name, now := range s.found {
+		if wanted(name, now) {
+			for ; name != "." && !listed[name]; name = path.Dir(name) {
+				listed[name] = true
+			}
+		}
+	}
+	m := make(Manifest, 0, len(listed))
+	for name := range listed {
+		now := s.found[name]
+		e := Entry{Path: name, Kind: now.Kind, Mode: now.Mode, Modified: now.Modified, Size: now.Size}
+		if e.Kind == Link {
+			var err error
+			if e.Target, err = os.Readlink(filepath.Join(s.top, name)); unlessVanished(err) != nil {
+				return nil, err
+			} else if err != nil {
+				continue
+			}
+		}
+		m = append(m, e)
+	}
+	m.sort()
+	return m, nil
+}
+
+// unlessVanished drops the error of a file that was removed or replaced after it had been seen.
+func unlessVanished(err error) error {
+	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) || errors.Is(err, syscall.EINVAL) {
+		return nil
+	}
+	return unlessMissing(err)
+}

@@ -1,0 +1,187 @@
+package cargo
+
+import (
+	"context"
+	"errors"
+	"io"
+	"slices"
+	"sync"
+)
+
+// Source has a manifest and its content: it is a [*Store] or a [*Snapshot].
+type Source interface {
+	Manifest(ID) (Manifest, error)
+	open(ID) (io.ReadCloser, int64, error)
+	size(ID) (int64, error)
+	doubt(ID)
+}
+
+// Progress is told how many bytes have been moved, of those that the other side lacked. It is called often,
+// never twice at once, and not at all if nothing is lacking. It may be nil.
+type Progress func(done, total int64)
+
+// Push sends what the far store lacks of a manifest and its content. When it returns nil, all of it is
+// verified and on disk there. It takes two round trips.
+func (r *Remote) Push(ctx context.Context, from Source, id ID, progress Progress) error {
+	m, err := from.Manifest(id)
+	if err != nil {
+		return err
+	}
+	var lacking []ID
+	err = r.use(ctx, func(s *stream) (err error) {
+		lacking, err = s.ask(append([]ID{id}, m.blobs()...))
+		return err
+	})
+	if err != nil {
+		return err
+	}
+	total, err := totalSize(from, lacking)
+	if err != nil {
+		return err
+	}
+	counted := &meter{progress: progress, total: total}
+	// Even with nothing to send: a transfer that broke off may have left its blobs' names unsynced.
+	err = r.spread(ctx, lacking, total, func(s *stream, ids []ID) error { return s.put(from, ids, counted) })
+	if damaged, ok := errors.AsType[*damagedError](err); ok {
+		from.doubt(damaged.blob)
+	}
+	return err
+}
+
+// Pull brings what a store lacks of a manifest and its content. When it returns nil, all of it is verified and
+// on disk here. It takes two round trips.
+func (r *Remote) Pull(ctx context.Context, into *Store, id ID, progress Progress) error {
+	m, err := r.pullManifest(ctx, into, id)
+	if err != nil {
+		return err
+	}
+	return r.pullContent(ctx, into, m, progress)
+}
+
+func (r *Remote) pullManifest(ctx context.Context, into *Store, id ID) (Manifest, error) {
+	if err := r.pull(ctx, into, []ID{id}, 0, nil); err != nil {
+		return nil, err
+	}
+	return into.Manifest(id)
+}
+
+func (r *Remote) pullContent(ctx context.Context, into *Store, m Manifest, progress Progress) error {
+	_, size := m.Total()
+	return r.pull(ctx, into, m.blobs(), size, progress)
+}
+
+func (r *Remote) pull(ctx context.Context, into *Store, ids []ID, size int64, progress Progress) error {
+	lacking, err := into.lacks(ids)
+	if err != nil {
+		return err
+	}
+	in, counted := into.newIntake(), &meter{progress: progress}
+	if len(lacking) > 0 {
+		err = r.spread(ctx, lacking, size, func(s *stream, ids []ID) error { return s.get(in, ids, counted) })
+	}
+	return errors.Join(err, in.commit())
+}
+
+func (s *stream) ask(ids []ID) ([]ID, error) {
+	if err := s.sendIDs(verbAsk, ids); err != nil {
+		return nil, err
+	}
+	h, err := s.expect(verbAsk)
+	if err != nil {
+		return nil, err
+	}
+	lacking, err := s.readIDs(h)
+	// The other side must not get at the rest of the store by claiming to lack it.
+	offered := make(map[ID]bool, len(ids))
+	for _, id := range ids {
+		offered[id] = true
+	}
+	if slices.ContainsFunc(lacking, func(id ID) bool { return !offered[id] }) {
+		return nil, errProtocol
+	}
+	return lacking, err
+}
+
+// put listens while it sends, since the other side stops reading when it fails.
+func (s *stream) put(from Source, ids []ID, m *meter) error {
+	answer := make(chan error, 1)
+	go func() {
+		_, err := s.expect(verbDone)
+		if answer <- err; err != nil {
+			s.Close()
+		}
+	}()
+	for _, id := range ids {
+		if err := s.sendBlob(from, id, m); err != nil {
+			// A writer that has failed fails again. Then the link is at fault, and the answer may say why.
+			if s.out.Flush() == nil {
+				return err
+			}
+			break
+		}
+	}
+	_ = s.send(verbDone, ID{}, nil) // if it fails, so does the answer
+	return <-answer
+}
+
+func (s *stream) get(in *intake, ids []ID, m *meter) error {
+	if err := s.sendIDs(verbGet, ids); err != nil {
+		return err
+	}
+	h, err := s.expect(verbSizes)
+	if err != nil {
+		return err
+	}
+	m.add(0, h.Length)
+	for _, id := range ids {
+		if h, err = s.expect(verbBlob); err != nil {
+			return err
+		}
+		if err := in.receive(id, h.Length, m.count(s.in), s.buffer); err != nil {
+			return err
+		}
+	}
+	_, err = s.expect(verbDone)
+	return err
+}
+
+func totalSize(from Source, ids []ID) (int64, error) {
+	var total int64
+	for _, id := range ids {
+		size, err := from.size(id)
+		if err != nil {
+			return 0, err
+		}
+		total += size
+	}
+	return total, nil
+}
+
+// meter sums the progress of a transfer's streams.
+type meter struct {
+	progress    Progress
+	mu          sync.Mutex
+	done, total int64
+}
+
+func (m *meter) add(done, total int64) {
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	m.done, m.total = m.done+done, m.total+total
+	if m.progress != nil {
+		m.progress(m.done, m.total)
+	}
+}
+
+// count returns a reader whose reads are progress. A nil meter counts nothing.
+func (m *meter) count(r io.Reader) io.Reader {
+	if m == nil {
+		return r
+	}
+	return io.TeeReader(r, m)
+}
+
+func (m *meter) Write(p []byte) (int, error) {
+	m.add(int64(len(p)), 0)
+	return len(p), nil
+}
