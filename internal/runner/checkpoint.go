@@ -20,15 +20,13 @@ const (
 	noteClock    = "clock"    // the keeper's: it reads the file system's clock
 )
 
-var notes = []string{noteFinished, noteRestored, noteClock}
-
 // coarsestTick is the longest for which any file system gives all changes the same time.
 const coarsestTick = 2 * time.Second
 
 // checkpoint is where an attempt saves its state, and what it says of it.
 type checkpoint struct {
 	folder  string
-	note    func(name string) string // gives a path
+	notes   string // a folder
 	resumed bool
 
 	toldRestored bool
@@ -40,15 +38,16 @@ func (e *execution) newCheckpoint(task job.Task) (*checkpoint, error) {
 	files := e.keeper.files
 	c := &checkpoint{
 		folder:  files.checkpoint(e.order.Job, e.order.Step, task.Index),
-		note:    func(name string) string { return files.note(e.keeper.name, name) },
+		notes:   files.notes(e.keeper.name),
 		resumed: task.Resumed,
 	}
-	err := makeDirs(files.checkpoints(), c.folder)
-	for _, name := range notes {
-		err = errors.Join(err, os.RemoveAll(c.note(name)))
+	if err := os.RemoveAll(c.notes); err != nil {
+		return nil, err
 	}
-	return c, err
+	return c, makeDirs(files.checkpoints(), c.folder, c.notes)
 }
+
+func (c *checkpoint) note(name string) string { return filepath.Join(c.notes, name) }
 
 func (c *checkpoint) variables() []string {
 	variables := []string{envCheckpoint + "=" + c.folder, envFinished + "=" + c.note(noteFinished), envRestored + "=" + c.note(noteRestored)}

@@ -18,6 +18,25 @@ type Client struct {
 	*link[Update, Request]
 }
 
+// NewClient speaks to a runner over a connection that another process passes on with Relay.
+func NewClient(conn Duplex) *Client { return &Client{newLink[Update, Request](conn)} }
+
+// Relay stands between the runner and a server's NewClient, until the runner hangs up. It does so once
+// the server has finished or is gone.
+func (c *Client) Relay(conn Duplex) {
+	server := newLink[Request, Update](conn)
+	defer server.Finish()
+	go func() {
+		defer c.Finish()
+		for request, err := server.Receive(); err == nil; request, err = server.Receive() {
+			c.Send(request)
+		}
+	}()
+	for update, err := c.Receive(); err == nil; update, err = c.Receive() {
+		server.Send(update)
+	}
+}
+
 // HasRecords reports whether a runner has left anything in home for a server to collect or drop.
 func HasRecords(home string) bool {
 	journals, _ := os.ReadDir(layout(home).journals())
@@ -62,7 +81,7 @@ func greet(files layout, deadline time.Time) (client *Client, version int, err e
 	if err != nil {
 		return nil, 0, err
 	}
-	client = &Client{newLink[Update, Request](conn)}
+	client = NewClient(conn)
 	timeout := time.AfterFunc(time.Until(deadline), client.Close)
 	defer timeout.Stop()
 	greeting, err := client.Receive()

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"io/fs"
 	"os"
+	"os/exec"
 	"path/filepath"
 	"slices"
 	"strconv"
@@ -32,6 +33,8 @@ const (
 	envResumed    = "CHARTER_RESUMED"
 )
 
+var ownVariables = []string{envJob, envTask, envAttempt, envRank, envHosts, envMark, envGPUs, envCheckpoint, envFinished, envRestored, envResumed}
+
 // defaultPath is searched for a task that has no PATH.
 const defaultPath = "/usr/local/bin:/usr/bin:/bin"
 
@@ -46,17 +49,22 @@ type command struct {
 	dir     string
 	env     []string // less what differs between tasks
 	array   bool
-	search  string // the task's PATH
-	program string // where args[0] was found, once it has been
+	search  string                                                     // the task's PATH
+	program string                                                     // where args[0] was found, once it has been
+	wrap    func(env []string, c *checkpoint) (args, moreEnv []string) // nil unless the tasks run in a container
 }
 
 func newCommand(order Order, token string) *command {
 	c := &command{args: order.Command, dir: order.Dir, array: order.Array, search: defaultPath}
-	for _, variable := range order.Env {
-		switch name, value, _ := strings.Cut(variable, "="); name {
-		case envJob, envTask, envAttempt, envRank, envHosts, envMark, envGPUs, envCheckpoint, envFinished, envRestored, envResumed:
+	env := order.Env
+	if order.Inherit {
+		env = overOwnEnvironment(env, order.Dir)
+	}
+	for _, variable := range env {
+		switch name, value, _ := strings.Cut(variable, "="); {
+		case slices.Contains(ownVariables, name):
 			continue
-		case "PATH":
+		case name == "PATH":
 			c.search = value
 		}
 		c.env = append(c.env, variable)
@@ -66,20 +74,45 @@ func newCommand(order Order, token string) *command {
 		c.env = append(c.env, envRank+"="+strconv.Itoa(order.Key.Rank), envHosts+"="+strings.Join(order.Hosts, ","))
 	}
 	c.env = slices.Grow(c.env, 2)
+	if order.Container != nil {
+		c.args = []string{string(order.Container.Engine)}
+		c.wrap = func(env []string, saves *checkpoint) (args, moreEnv []string) {
+			return containerCommand(&order, token, env, saves)
+		}
+	}
 	return c
 }
 
-func (c *command) start(task job.Task, variables []string, files []uintptr, attr *syscall.SysProcAttr) (pid int, err error) {
+// overOwnEnvironment adds variables to those of this process, less those that name its long-gone login.
+func overOwnEnvironment(added []string, dir string) []string {
+	env := slices.DeleteFunc(os.Environ(), func(variable string) bool { return strings.HasPrefix(variable, "SSH_") })
+	return (&exec.Cmd{Env: slices.Concat(env, added, []string{"PWD=" + dir})}).Environ() // which keeps the last of each name
+}
+
+func (c *command) start(task job.Task, saves *checkpoint, files []uintptr, attr *syscall.SysProcAttr) (pid int, err error) {
 	if c.program == "" {
 		if c.program, err = c.find(); err != nil {
 			return 0, err
 		}
 	}
-	env := append(c.env, envAttempt+"="+strconv.Itoa(task.Attempt)) //nolint:gocritic // c.env has room, and stays as it is
+	args, env := c.line(task, saves)
+	return syscall.ForkExec(c.program, args, &syscall.ProcAttr{Dir: c.dir, Env: env, Files: files, Sys: attr})
+}
+
+// line returns a task's arguments and environment.
+func (c *command) line(task job.Task, saves *checkpoint) (args, env []string) {
+	env = append(c.env, envAttempt+"="+strconv.Itoa(task.Attempt)) //nolint:gocritic // c.env has room, and stays as it is
 	if c.array {
 		env = append(env, envTask+"="+strconv.Itoa(task.Index))
 	}
-	return syscall.ForkExec(c.program, c.args, &syscall.ProcAttr{Dir: c.dir, Env: append(env, variables...), Files: files, Sys: attr})
+	if saves != nil {
+		env = append(env, saves.variables()...)
+	}
+	if c.wrap == nil {
+		return c.args, env
+	}
+	args, more := c.wrap(env, saves)
+	return args, append(env, more...)
 }
 
 // find looks the command up as a shell in the task's folder would. exec.LookPath would use our PATH.

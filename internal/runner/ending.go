@@ -36,6 +36,7 @@ func (n *ending) explains(code int) bool {
 
 // enforceEnd sends the signal and KILL when they are due. It returns how long it can wait.
 func (e *execution) enforceEnd(a *attempt) time.Duration {
+	untilCurfew := e.enforceCurfew(a)
 	if a.ending == nil {
 		limit := e.wish.Limits[a.task.Index].Std()
 		switch left := limit - a.ran(); {
@@ -44,9 +45,9 @@ func (e *execution) enforceEnd(a *attempt) time.Duration {
 		case e.wish.Interrupt:
 			e.end(a, job.Interrupted, "", e.wish.Notice)
 		case limit == 0:
-			return slowestLook
+			return untilCurfew
 		case left > 0:
-			return left
+			return min(left, untilCurfew)
 		default:
 			e.end(a, job.OutOfTime, fmt.Sprintf("ran past its time limit of %v", limit), e.order.Grace)
 		}
@@ -58,7 +59,24 @@ func (e *execution) enforceEnd(a *attempt) time.Duration {
 		a.ending.outcome = job.Stopped
 		a.ending.killWithin(e.order.Grace)
 	}
-	return e.enforceKill(a.ending)
+	return min(e.enforceKill(a.ending), untilCurfew)
+}
+
+// enforceCurfew ends a task whose booked time is running out. It returns how long it can wait.
+func (e *execution) enforceCurfew(a *attempt) time.Duration {
+	curfew := e.wish.Curfew
+	if curfew.At == 0 {
+		return slowestLook
+	}
+	left := curfew.At.Sub(now())
+	if left > curfew.Notice {
+		return min(left-curfew.Notice, unit.FromDuration(slowestLook)).Std()
+	}
+	if a.ending == nil {
+		e.end(a, curfew.Outcome, "reached the end of its booked time", left)
+	}
+	a.ending.killWithin(left)
+	return slowestLook
 }
 
 func (e *execution) enforceKill(n *ending) time.Duration {

@@ -117,6 +117,7 @@ func (e *execution) attempt(task job.Task, last bool) job.Result {
 
 	e.mu.Unlock()
 	used := e.await(a)
+	e.order.Container.engine().removeAll(e.token, e.keeper.log)
 	e.mu.Lock()
 
 	e.current = nil
@@ -137,16 +138,14 @@ func (e *execution) start(a *attempt) (err error) {
 		}
 		files = append(files, fd)
 	}
-	var variables []string
 	if e.order.Checkpoint {
 		if a.checkpoint, err = e.newCheckpoint(a.task); err != nil {
 			return err
 		}
-		variables = a.checkpoint.variables()
 	}
 	attr := &syscall.SysProcAttr{Setpgid: true}
 	e.keeper.cell.Admit(attr)
-	a.pid, err = e.command.start(a.task, variables, files, attr)
+	a.pid, err = e.command.start(a.task, a.checkpoint, files, attr)
 	return err
 }
 

@@ -30,23 +30,30 @@ func probeGPUs() (ids []string, model string) {
 	return ids, model
 }
 
-// queryGPUs returns nothing if nvidia-smi is missing or fails.
 func queryGPUs() []gpu {
+	var found []gpu
+	for _, fields := range queryDriver("--query-gpu=index,uuid,name", 3) {
+		found = append(found, gpu{index: fields[0], uuid: fields[1], model: shortModel(fields[2])})
+	}
+	return found
+}
+
+// queryDriver returns nothing if nvidia-smi is missing or fails.
+func queryDriver(query string, columns int) (rows [][]string) {
 	ctx, cancel := context.WithTimeout(context.Background(), gpuQueryTimeout)
 	defer cancel()
-	cmd := exec.CommandContext(ctx, "nvidia-smi", "--query-gpu=index,uuid,name", "--format=csv,noheader")
+	cmd := exec.CommandContext(ctx, "nvidia-smi", query, "--format=csv,noheader")
 	cmd.WaitDelay = time.Second
 	output, err := cmd.Output()
 	if err != nil {
 		return nil
 	}
-	var found []gpu
 	for line := range strings.Lines(string(output)) {
-		if fields := strings.SplitN(strings.TrimSpace(line), ", ", 3); len(fields) == 3 {
-			found = append(found, gpu{index: fields[0], uuid: fields[1], model: shortModel(fields[2])})
+		if fields := strings.SplitN(strings.TrimSpace(line), ", ", columns); len(fields) == columns {
+			rows = append(rows, fields)
 		}
 	}
-	return found
+	return rows
 }
 
 // selectGPUs reads a CUDA_VISIBLE_DEVICES, which ends at the first entry that names no device.

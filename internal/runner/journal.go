@@ -27,8 +27,10 @@ type header struct {
 	Step   int        `json:"step"`
 	Tasks  []job.Task `json:"tasks"`
 
-	Ranks      int  `json:"ranks"`
-	Checkpoint bool `json:"checkpoint,omitempty"`
+	Ranks      int    `json:"ranks"`
+	Checkpoint bool   `json:"checkpoint,omitempty"`
+	Remote     bool   `json:"remote,omitempty"`
+	Engine     Engine `json:"engine,omitempty"` // of its containers
 }
 
 // sighting says that a keeper led a session at some instant. See proc.Tree.

@@ -32,6 +32,14 @@ func LogPath(home string, id job.ID, step, index, attempt, rank int, stream Stre
 	return filepath.Join(layout(home).jobLogs(id), fmt.Sprintf("%d.%d.%d.%d.%s", step, index, attempt, rank, stream))
 }
 
+// LogFolder returns the folder that holds all of a job's logs.
+func LogFolder(home string, id job.ID) string { return layout(home).jobLogs(id) }
+
+// CheckpointPath returns a task's $CHARTER_CHECKPOINT.
+func CheckpointPath(home string, id job.ID, step, index int) string {
+	return layout(home).checkpoint(id, step, index)
+}
+
 // layout is a home, which names the runner's files in it.
 type layout string
 
@@ -59,7 +67,7 @@ func (l layout) journal(key Key) string {
 
 func (l layout) keeperRecord(name string) string { return filepath.Join(l.keepers(), name) }
 func (l layout) keeperSocket(name string) string { return l.keeperRecord(name) + ".socket" }
-func (l layout) note(keeper, name string) string { return l.keeperRecord(keeper) + "." + name }
+func (l layout) notes(keeper string) string      { return l.keeperRecord(keeper) + ".notes" }
 
 func (l layout) spareLog(keeper string, stream Stream) string {
 	return filepath.Join(l.logs(), "."+keeper+"."+string(stream))

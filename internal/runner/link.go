@@ -6,8 +6,8 @@ import (
 	"sync"
 )
 
-// stream is a connection whose two directions end apart, as a Unix socket's or an SSH channel's do.
-type stream interface {
+// Duplex is a connection whose two directions end apart, as a Unix socket's or an SSH channel's do.
+type Duplex interface {
 	io.ReadWriteCloser
 	CloseWrite() error
 }
@@ -15,7 +15,7 @@ type stream interface {
 // link carries messages both ways. It uses gob because arguments, paths and environments are bytes,
 // which JSON would force into UTF-8.
 type link[In, Out any] struct {
-	stream  stream
+	stream  Duplex
 	decoder *gob.Decoder
 
 	mu       sync.Mutex
@@ -24,7 +24,7 @@ type link[In, Out any] struct {
 	finished bool
 }
 
-func newLink[In, Out any](s stream) *link[In, Out] {
+func newLink[In, Out any](s Duplex) *link[In, Out] {
 	l := &link[In, Out]{stream: s, decoder: gob.NewDecoder(s)}
 	l.changed.L = &l.mu
 	go l.transmit()

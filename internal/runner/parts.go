@@ -21,9 +21,8 @@ type part struct {
 	sighting sighting // the latest
 	unpaused bool     // its keeper has been told that it may run
 
-	ordered   bool   // the server has named it, so its reports are wanted and the earlier ones were sent
-	dropped   bool   // it is to be deleted once released
-	successor *Order // for a new grant with the same number, which waits for that
+	ordered bool // the server has named it, so its reports are wanted and the earlier ones were sent
+	dropped bool // it is to be deleted once released
 }
 
 func (p *part) released() bool {
@@ -33,25 +32,46 @@ func (p *part) released() bool {
 func (r *runner) carryOut(order Order) {
 	p := r.parts[order.Key]
 	switch {
-	case p == nil:
-		r.admit(order)
-	case p.dropped: // the server's database was replaced, and numbers grants from 1 again
-		p.successor = &order
-	default:
+	case p != nil && !p.dropped:
 		p.ordered = true
 		if p.keeper != nil {
 			p.keeper.assign(p, order)
 		}
 		r.tell(p, p.reports)
+	case r.succeedsDropped(order):
+		r.successors[order.Key] = order
+	case order.Hold && order.mayStart():
+		if r.server != nil {
+			r.server.Send(Update{Key: order.Key, Reports: []Report{{Kind: Held}}})
+		}
+	default:
+		r.admit(order)
 	}
 }
+
+// succeedsDropped reports whether a new part must wait for one that is still being stopped. That has the
+// same number if the server's database was replaced, and the same task if it was given up for lost.
+func (r *runner) succeedsDropped(order Order) bool {
+	ordered := func(old job.Task) bool {
+		return slices.ContainsFunc(order.Tasks, func(t job.Task) bool { return t.Index == old.Index })
+	}
+	for _, p := range r.parts {
+		if p.dropped && (p.Key == order.Key || p.Job == order.Job && p.Step == order.Step && slices.ContainsFunc(p.Tasks, ordered)) {
+			return true
+		}
+	}
+	return false
+}
+
+// mayStart reports whether a part of which there is no record is one to start.
+func (o *Order) mayStart() bool { return o.Began == 0 && !o.ending() && now() <= o.StartBy }
 
 // admit starts a part of which there is no record, if it may still start.
 func (r *runner) admit(order Order) {
 	p := &part{
 		header: header{
 			Key: order.Key, Token: rand.Text(), Boot: r.boot, Job: order.Job, Step: order.Step, Tasks: order.Tasks,
-			Ranks: max(1, len(order.Hosts)), Checkpoint: order.Checkpoint,
+			Ranks: max(1, len(order.Hosts)), Checkpoint: order.Checkpoint, Remote: order.Remote, Engine: order.Container.engine(),
 		},
 		ordered: true,
 	}
@@ -65,7 +85,9 @@ func (r *runner) admit(order Order) {
 		verdict = p.loseUnended(order.Began, reasonReboot)
 	case order.Began != 0:
 		verdict = p.loseUnended(order.Began, "the runner's record of the task is gone")
-	case !order.ending() && now() <= order.StartBy:
+	case order.Veto != nil:
+		verdict = r.enforceVeto(p, order.Veto)
+	case !order.Hold && order.mayStart():
 		if keeper, err = r.takeKeeper(); err == nil {
 			p.Keeper = keeper.name
 		}
@@ -94,19 +116,32 @@ func (r *runner) record(p *part) (err error) {
 	return p.journal.save()
 }
 
-// refuse fails the first task of a part that has started none. Merely releasing the part would have
-// the engine grant it again for ever, and tell the user nothing.
+// refuse closes a part that has started no task, by the runner's fault. On the server's own machine that
+// fails the first task: there may be no other host, and the user would wait for ever without a word.
 func (p *part) refuse(cause error) []Report {
+	detail := fmt.Sprintf("the runner cannot start tasks: %v", cause)
+	if p.Remote {
+		return []Report{{Kind: Misfired, Result: job.Result{Detail: detail}}}
+	}
+	return p.failFirst(exitCannotRun, detail)
+}
+
+func (r *runner) enforceVeto(p *part, veto *Veto) []Report {
+	if len(veto.Log) > 0 && len(p.Tasks) > 0 {
+		path := LogPath(string(r.files), p.Job, p.Step, p.Tasks[0].Index, p.Tasks[0].Attempt, p.Key.Rank, Stderr)
+		if err := inFolder(path, func() error { return os.WriteFile(path, veto.Log, privateFile) }); err != nil {
+			r.log.Error("cannot keep a task's output", "job", p.Job, "error", err)
+		}
+	}
+	return p.failFirst(veto.ExitCode, veto.Detail)
+}
+
+func (p *part) failFirst(code int, detail string) []Report {
 	if len(p.Tasks) == 0 {
 		return nil
 	}
 	index, at := p.Tasks[0].Index, now()
-	result := job.Result{
-		Outcome:  job.Errored,
-		ExitCode: exitCannotRun,
-		Detail:   fmt.Sprintf("the runner cannot start tasks: %v", cause),
-		Span:     at.For(0),
-	}
+	result := job.Result{Outcome: job.Errored, ExitCode: code, Detail: detail, Span: at.For(0)}
 	return []Report{{Kind: Began, Task: index, At: at}, {Kind: Ended, Task: index, Result: result}}
 }
 
@@ -199,9 +234,10 @@ func (r *runner) unwanted(request Request) []*part {
 
 // drop deletes a part, after stopping it if it runs.
 func (r *runner) drop(p *part) {
-	p.dropped, p.ordered, p.successor = true, false, nil
+	p.dropped, p.ordered = true, false
 	if p.keeper != nil {
-		p.keeper.assign(p, Order{Key: p.Key, Wish: Wish{Stop: true}})
+		// A remote task gets no grace, since it may be running elsewhere by now.
+		p.keeper.assign(p, Order{Key: p.Key, Wish: Wish{Stop: true, Interrupt: p.Remote, Kill: p.Remote}})
 	} else {
 		r.erase(p)
 	}
@@ -212,8 +248,11 @@ func (r *runner) erase(p *part) {
 	if err := os.Remove(r.files.journal(p.Key)); err != nil {
 		r.log.Warn("cannot delete a journal", "error", err)
 	}
-	if p.successor != nil {
-		r.admit(*p.successor)
+	for key, order := range r.successors {
+		if !r.succeedsDropped(order) {
+			delete(r.successors, key)
+			r.carryOut(order)
+		}
 	}
 }
 

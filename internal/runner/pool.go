@@ -32,9 +32,7 @@ func readKeeperRecord(files layout, name string) (record keeperRecord, err error
 
 // removeKeeperFiles deletes the record last, as it is how the others are found.
 func removeKeeperFiles(files layout, name string) {
-	for _, note := range notes {
-		os.RemoveAll(files.note(name, note))
-	}
+	os.RemoveAll(files.notes(name))
 	for _, path := range []string{files.spareLog(name, Stdout), files.spareLog(name, Stderr), files.keeperSocket(name), files.keeperRecord(name)} {
 		os.Remove(path)
 	}

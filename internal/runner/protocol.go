@@ -7,7 +7,7 @@ import (
 )
 
 // protocolVersion changes when a server could misread an older runner. A new field alone needs no change.
-const protocolVersion = 2
+const protocolVersion = 3
 
 // Key names a part: one rank of one grant.
 type Key struct {
@@ -27,9 +27,13 @@ type Order struct {
 	Command []string
 	Dir     string
 	Env     []string
+	Inherit bool           // Env adds to the runner's own environment
 	Hosts   []string       // names by rank; empty for a task on one node
 	GPUs    []string       // device ids
 	Size    unit.Resources // what the part holds on its host, and is limited to
+
+	Container *Container // nil for none
+	Remote    bool       // the server is elsewhere: it has other hosts to try, and may give this one up for lost
 
 	StartBy unit.Time
 	Began   unit.Time // when Tasks[0] began, if the server has heard that it did
@@ -50,6 +54,27 @@ type Wish struct {
 	Interrupt bool
 	Notice    unit.Duration // from the interruption until KILL
 	Kill      bool          // no signal comes first
+
+	Curfew Curfew
+
+	// For a part that the runner does not know yet:
+	Hold bool  // its host is not ready for it, so if it could start, only say that it is Held
+	Veto *Veto // fail its first task without running it
+}
+
+// Curfew is when a task must be gone even if no server says so, which lets one that cannot reach the
+// host run the task elsewhere.
+type Curfew struct {
+	At      unit.Time     // of KILL; zero for never
+	Notice  unit.Duration // from the signal until then
+	Outcome job.Outcome
+}
+
+// Veto is why a task cannot run, by its job's own fault.
+type Veto struct {
+	ExitCode int
+	Detail   string
+	Log      []byte // to stand as the task's standard error
 }
 
 // ending reports whether the part is to start no more tasks.
@@ -81,7 +106,10 @@ const (
 	Closed   Kind = "closed"
 	Frozen   Kind = "frozen"
 	Restored Kind = "restored"
+	Misfired Kind = "misfired" // with the cause as the Detail of its Result
 	Released Kind = "released"
+
+	Held Kind = "held" // answers an order with Hold: nothing has started, and no record is kept
 )
 
 // Report is one thing that happened to a part.
@@ -89,7 +117,7 @@ type Report struct {
 	Kind   Kind       `json:"kind,omitempty"`
 	Task   int        `json:"task,omitempty"`  // its index
 	At     unit.Time  `json:"at,omitempty"`    // of Began, and the Pause of Frozen
-	Result job.Result `json:"result,omitzero"` // of Ended
+	Result job.Result `json:"result,omitzero"` // of Ended and Misfired
 }
 
 // Update is what a runner sends: some of a part's reports, in order. The first on a connection is a

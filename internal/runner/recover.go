@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"log/slog"
 	"os"
 	"path/filepath"
 	"slices"
@@ -122,12 +123,13 @@ func (r *runner) bury(k *keeperHandle, lastSeen proc.Instant) {
 	r.mu.Unlock()
 
 	if p != nil && p.Boot == r.boot {
-		r.killAll(&proc.Tree{
+		killAll(&proc.Tree{
 			Session: p.sighting.Session,
 			Seen:    max(p.sighting.At, lastSeen),
 			Marker:  marker(p.Token),
 			Known:   k.cgroup.Processes,
-		})
+		}, r.log)
+		p.Engine.removeAll(p.Token, r.log)
 	}
 	var exit error
 	if k.child != nil {
@@ -149,12 +151,12 @@ func (r *runner) bury(k *keeperHandle, lastSeen proc.Instant) {
 }
 
 // killAll returns when a tree is gone, however long that takes: until then its place is not free.
-func (r *runner) killAll(tree *proc.Tree) {
+func killAll(tree *proc.Tree, log *slog.Logger) {
 	// One empty scan is no proof, as a process may have forked and ended while it ran.
 	for empty, pause := 0, time.Millisecond; empty < 2; pause = min(2*pause, time.Second) {
 		found, err := tree.Kill()
 		if err != nil {
-			r.log.Error("cannot kill what a keeper left", "error", err)
+			log.Error("cannot kill what a task left", "error", err)
 		}
 		if empty++; found > 0 || err != nil {
 			empty = 0

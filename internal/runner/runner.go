@@ -4,8 +4,10 @@ import (
 	"errors"
 	"fmt"
 	"log/slog"
+	"maps"
 	"net"
 	"os"
+	"slices"
 	"sync"
 	"time"
 
@@ -28,13 +30,14 @@ type runner struct {
 
 	deletions sync.WaitGroup // of checkpoints, which may be large
 
-	mu      sync.Mutex
-	server  *link[Request, Update] // nil if none is connected
-	awaited time.Time              // until when to wait for the server that started us
-	parts   map[Key]*part
-	keepers map[string]*keeperHandle // until their remains are cleared away
-	idle    []*keeperHandle          // those idle longest first
-	leaving bool
+	mu         sync.Mutex
+	server     *link[Request, Update] // nil if none is connected
+	awaited    time.Time              // until when to wait for the server that started us
+	parts      map[Key]*part
+	successors map[Key]Order            // that wait for dropped parts to be gone
+	keepers    map[string]*keeperHandle // until their remains are cleared away
+	idle       []*keeperHandle          // those idle longest first
+	leaving    bool
 }
 
 func runRunner(files layout, log *slog.Logger) error {
@@ -57,14 +60,15 @@ func runRunner(files layout, log *slog.Logger) error {
 		return fmt.Errorf("read the machine's boot id: %w", err)
 	}
 	r := &runner{
-		files:   files,
-		log:     log,
-		boot:    boot,
-		cgroups: cgroup.Claim().Group,
-		changed: make(chan struct{}, 1),
-		awaited: time.Now().Add(connectTimeout),
-		parts:   map[Key]*part{},
-		keepers: map[string]*keeperHandle{},
+		files:      files,
+		log:        log,
+		boot:       boot,
+		cgroups:    cgroup.Claim().Group,
+		changed:    make(chan struct{}, 1),
+		awaited:    time.Now().Add(connectTimeout),
+		parts:      map[Key]*part{},
+		successors: map[Key]Order{},
+		keepers:    map[string]*keeperHandle{},
 	}
 	if err := r.recover(); err != nil {
 		return err
@@ -172,6 +176,7 @@ func (r *runner) obey(server *link[Request, Update], request Request) {
 	if r.server != server {
 		return
 	}
+	maps.DeleteFunc(r.successors, func(key Key, _ Order) bool { return request.Complete || slices.Contains(request.Forget, key) })
 	unwanted := r.unwanted(request)
 	for _, p := range unwanted {
 		r.discardCheckpoints(p) // while the other ranks are still known

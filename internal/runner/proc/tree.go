@@ -1,8 +1,10 @@
 package proc
 
 import (
+	"errors"
 	"os"
 	"slices"
+	"strings"
 	"syscall"
 )
 
@@ -120,3 +122,11 @@ func (t *Tree) Kill() (int, error) {
 	}
 	return len(members), err
 }
+
+// Has reports whether a process has a variable in its environment, as far as we may read that.
+func Has(pid int, name string) bool {
+	return slices.ContainsFunc(environment(pid), func(variable string) bool { return strings.HasPrefix(variable, name+"=") })
+}
+
+// Ended reports whether there is no process of this id, whoever's it may be.
+func Ended(pid int) bool { return pid > 0 && errors.Is(syscall.Kill(pid, 0), syscall.ESRCH) }
