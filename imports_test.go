@@ -16,7 +16,7 @@ import (
 var layers = []string{
 	"unit", "ranges", "heap", "spelling", "format/yamlfile", "calendar", "job", "site", "plan", "place", "policy",
 	"book", "guard", "queue", "admit", "world", "engine", "workload", "format", "sim",
-	"home", "cargo", "sshlink", "runner", "driver", "store", "api", "client", "launch", "server", "cli", "cmd", "e2e", "bench",
+	"home", "cargo", "sshlink", "runner", "probe", "driver", "store", "api", "client", "launch", "server", "cli", "cmd", "e2e", "bench",
 }
 
 // core is what the engine is made of. The same events must give the same output.

@@ -15,21 +15,41 @@ import (
 	"charter/internal/server"
 )
 
+// route is the way to a command's server.
+type route struct {
+	dial   client.Dialer // to one that is running
+	launch client.Dialer // to one that it starts if need be
+	close  func()
+}
+
+func findRoute(cmd *cobra.Command) (route, error) {
+	if url, source := serverURL(cmd); url != "" {
+		there, err := launch.NewAway(url)
+		if err != nil {
+			return route{}, usagef("%s: %w", source, err)
+		}
+		return route{there.Dial, there.Launch, there.Close}, nil
+	}
+	dir, err := home.Find()
+	start := launch.Dialer(dir)
+	return route{dir.Dial, func(ctx context.Context) (net.Conn, error) {
+		conn, err := start(ctx)
+		return conn, blameSite(err, dir, "")
+	}, func() {}}, err
+}
+
 // action is the work of a command that needs a server.
 type action func(cmd *cobra.Command, server *client.Client, args []string) error
 
 // withServer turns act into a command's RunE. A server is started by act's first call, if none is running.
 func withServer(act action) func(*cobra.Command, []string) error {
 	return func(cmd *cobra.Command, args []string) error {
-		dir, err := home.Find()
+		route, err := findRoute(cmd)
 		if err != nil {
 			return err
 		}
-		dial := launch.Dialer(dir)
-		connected := client.New(func(ctx context.Context) (net.Conn, error) {
-			conn, err := dial(ctx)
-			return conn, blameSite(err, dir, "")
-		})
+		defer route.close()
+		connected := client.New(route.launch)
 		defer connected.Close()
 		err = act(cmd, connected, args)
 		if errors.Is(err, exitStatus(exitRefused)) {

@@ -49,7 +49,8 @@ If it cannot keep a deadline it refuses, and offers the nearest terms that it ca
 		newLsCommand(), newShowCommand(), newLogsCommand(), newWaitCommand(), newCancelCommand(), newExtendCommand())
 	addGroup(root, "Run the site:", newCalendarCommand(), newHostsCommand(), newServeCommand(), newInitCommand(), newDoctorCommand())
 	addGroup(root, "Try things out:", newSimCommand())
-	root.AddCommand(newRunnerCommand())
+	root.AddCommand(newRunnerCommand(), newProbeCommand(), newRelayCommand())
+	addServerFlag(root)
 	return root
 }
 

@@ -34,14 +34,16 @@ them; nothing new starts until then.`,
   charter serve --stop`,
 		Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) (err error) {
-			if config.Home, err = home.Find(); err != nil {
-				return err
-			}
 			if stop {
-				return stopServer(cmd, config.Home)
+				return stopServer(cmd)
 			}
 			if background {
 				config.IdleExit = idleExit
+			} else if err := needsOwnMachine(cmd); err != nil {
+				return err
+			}
+			if config.Home, err = home.Find(); err != nil {
+				return err
 			}
 			return serve(cmd, config)
 		},
@@ -81,8 +83,13 @@ type stopped struct {
 	Unfinished int  `json:"unfinished"`
 }
 
-func stopServer(cmd *cobra.Command, dir home.Dir) error {
-	running := client.New(dir.Dial)
+func stopServer(cmd *cobra.Command) error {
+	route, err := findRoute(cmd)
+	if err != nil {
+		return err
+	}
+	defer route.close()
+	running := client.New(route.dial)
 	defer running.Close()
 	status, err := running.Stop(cmd.Context())
 	if errors.Is(err, client.ErrNoServer) {
