@@ -12,6 +12,7 @@ import (
 
 // Cache says what a store keeps of the blobs that no hold needs.
 type Cache struct {
+	Keep  []ID          // manifests to treat as held
 	Size  int64         // those last used stay, up to so many bytes
 	Age   time.Duration // but none that has not been used for so long; zero for no limit
 	Grace time.Duration // and all that were used so lately stay, since a transfer may count on them
@@ -27,7 +28,7 @@ func (s *Store) Sweep(cache Cache) error {
 		return err
 	}
 	defer unlock()
-	held, err := s.heldBlobs()
+	held, err := s.heldBlobs(cache.Keep)
 	if err != nil {
 		return err
 	}
@@ -60,23 +61,20 @@ func (s *Store) sweepTemp() error {
 	return err
 }
 
-func (s *Store) heldBlobs() (map[ID]bool, error) {
+func (s *Store) heldBlobs(manifests []ID) (map[ID]bool, error) {
 	holds, err := s.Holds()
 	if err != nil {
 		return nil, err
 	}
-	manifests := map[ID]bool{}
 	for _, hold := range holds {
 		ids, err := s.Held(hold.Name)
 		if err != nil {
 			return nil, err
 		}
-		for _, id := range ids {
-			manifests[id] = true
-		}
+		manifests = append(slices.Clip(manifests), ids...)
 	}
 	held := map[ID]bool{}
-	for id := range manifests {
+	for _, id := range manifests {
 		m, err := s.Manifest(id)
 		if unlessMissing(err) != nil {
 			return nil, err

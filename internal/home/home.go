@@ -70,6 +70,9 @@ func (d Dir) Site() string { return d.join("site.yaml") }
 // Store returns the path of the database.
 func (d Dir) Store() string { return d.join("charter.db") }
 
+// Cargo returns the path of the folder that keeps what travels with jobs.
+func (d Dir) Cargo() string { return d.join("cargo") }
+
 // Socket returns the path of the server's socket.
 func (d Dir) Socket() string { return d.join("server.sock") }
 

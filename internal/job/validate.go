@@ -128,6 +128,7 @@ func (s *Spec) checkSettings() *FieldError {
 		checkText("name", MaxNameBytes, s.Name),
 		checkText("dir", MaxDirBytes, s.Dir),
 		checkText("env", MaxEnvBytes, s.Env...),
+		s.checkCargo(),
 	)
 }
 
