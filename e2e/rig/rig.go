@@ -39,12 +39,16 @@ func Build(tb testing.TB) string {
 type Rig struct {
 	Binary string
 	Home   home.Dir
+	Dir    string // where its commands run; empty for the test's own folder
+
+	env []string
 }
 
-// New returns a rig with the given site file. It is shut down when the test ends.
-func New(tb testing.TB, binary, site string) Rig {
+// New returns a rig with the given site file, whose commands also get each NAME=VALUE in env. It is shut
+// down when the test ends.
+func New(tb testing.TB, binary, site string, env ...string) Rig {
 	tb.Helper()
-	r := Rig{binary, home.Dir(tb.TempDir())}
+	r := Rig{Binary: binary, Home: home.Dir(tb.TempDir()), env: env}
 	if err := os.WriteFile(r.Home.Site(), []byte(site), 0o600); err != nil {
 		tb.Fatal(err)
 	}
@@ -59,7 +63,9 @@ func New(tb testing.TB, binary, site string) Rig {
 func (r Rig) variable() string { return home.Variable + "=" + string(r.Home) }
 
 // Env returns the environment of the rig's commands.
-func (r Rig) Env() []string { return append(os.Environ(), r.variable()) }
+func (r Rig) Env() []string {
+	return slices.Concat(os.Environ(), []string{"CHARTER_SERVER=", r.variable()}, r.env)
+}
 
 // Run runs charter, and returns its standard output. An error includes its standard error.
 func (r Rig) Run(args ...string) (string, error) {
@@ -67,7 +73,7 @@ func (r Rig) Run(args ...string) (string, error) {
 	defer cancel()
 	var stderr bytes.Buffer
 	cmd := exec.CommandContext(ctx, r.Binary, args...)
-	cmd.Env, cmd.Stderr = r.Env(), &stderr
+	cmd.Env, cmd.Dir, cmd.Stderr = r.Env(), r.Dir, &stderr
 	stdout, err := cmd.Output()
 	if err != nil {
 		err = fmt.Errorf("charter %q: %w\n%s%s", args, err, stdout, &stderr)
