@@ -82,7 +82,7 @@ func (r *reader) parse(text string) (ast.Node, error) {
 		return nil, fmt.Errorf("%s: the file is not text; save it as UTF-8", r.name)
 	}
 	// The lexer counts some CRLFs as two lines.
-	tokens := lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n"))
+	tokens := rejoinColons(lexer.Tokenize(strings.ReplaceAll(text, "\r\n", "\n")))
 	if err := cmp.Or(r.checkNesting(tokens), r.checkKeys(tokens)); err != nil {
 		return nil, err
 	}

@@ -29,7 +29,8 @@ func outline(entries []yamlfile.Entry, keyed bool) string {
 
 func TestValuesStayAsTyped(t *testing.T) {
 	for text, want := range map[string]string{
-		"":                                                "",
+		"": "",
+		"a: {b: [x, me@y:22, 1:2:3, p: q], c: d:e}": "a={b=[<x> <me@y:22> <1:2:3> {p=<q>}] c=<d:e>}",
 		"# nothing\n":                                     "",
 		"a: 1:30:00\nb: 010\nc: no\nd: 1.50\ne:":          "a=<1:30:00> b=<010> c=<no> d=<1.50> e=",
 		"a: [ls, ~, null, 0x1F, 1_000, '', -l]":           "a=[<ls> <~> <null> <0x1F> <1_000> <> <-l>]",
