@@ -30,7 +30,7 @@ func newHostsCommand() *cobra.Command {
 		}),
 	}
 	addJSONFlag(cmd)
-	cmd.AddCommand(newDrainCommand(), newMaintenanceCommand(), newResumeCommand())
+	cmd.AddCommand(newHostsAddCommand(), newDrainCommand(), newMaintenanceCommand(), newResumeCommand())
 	return cmd
 }
 

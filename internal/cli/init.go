@@ -11,6 +11,7 @@ import (
 
 	"charter/internal/home"
 	"charter/internal/runner"
+	"charter/internal/site"
 )
 
 // siteTemplate takes a machine's CPUs, memory and GPUs. What is commented out has its default value.
@@ -31,46 +32,69 @@ pools:
 # margin: 5%%             # left free before a deadline
 `
 
+func describeMachine(machine runner.Machine) []byte {
+	return fmt.Appendf(nil, siteTemplate, machine.Size.CPUs, machine.Size.Memory, site.GPUSetting(machine.GPUType, machine.Size.GPUs))
+}
+
 func newInitCommand() *cobra.Command {
-	var force bool
+	var (
+		edit  siteEdit
+		hosts []string
+		force bool
+	)
 	cmd := &cobra.Command{
 		Use:   "init [FILE]",
-		Short: "Write a site file that describes this machine",
-		Long: `Write a site file that describes this machine, for you to edit. Without FILE it is
-site.yaml in the state folder, where the server looks for it.`,
+		Short: "Write a site file that describes this machine, and SSH hosts",
+		Long: `Write a site file that describes this machine and each --host, for you to edit. Without
+FILE it is site.yaml in the state folder, where the server looks for it.`,
+		Example:           `  charter init --host gpu1 --host alice@gpu2:2222`,
 		Args:              atMostOne("file"),
 		ValidArgsFunction: completeOnce(completeYAMLFiles),
-		RunE: func(cmd *cobra.Command, args []string) error {
-			path, err := initTarget(args)
-			if err != nil {
+		RunE: func(cmd *cobra.Command, args []string) (err error) {
+			if edit.dir, err = home.Find(); err != nil {
+				return err
+			}
+			if edit.path, err = initTarget(cmd, edit.dir, args); err != nil {
 				return err
 			}
 			machine := runner.Probe()
-			if err := writeSiteFile(path, machine, force); err != nil {
+			edit.text = describeMachine(machine)
+			if err := edit.addHosts(cmd.Context(), hosts); err != nil {
 				return err
 			}
-			return present(cmd, map[string]string{"site": path}, func(w io.Writer) {
-				fmt.Fprintln(w, printable("wrote "+path+": "+describeSize(machine.Size, machine.GPUType)))
+			if err := writeSiteFile(edit.path, edit.text, force); err != nil {
+				return err
+			}
+			return present(cmd, written{edit.path, edit.added}, func(w io.Writer) {
+				fmt.Fprintln(w, printable("wrote "+edit.path+": "+describeSize(machine.Size, machine.GPUType)))
+				edit.writeAdded(w)
 			})
 		},
 	}
+	cmd.Flags().StringSliceVar(&hosts, "host", nil, "also describe the SSH host `NAME`; may be repeated")
+	edit.addConfigFlag(cmd)
 	cmd.Flags().BoolVar(&force, "force", false, "replace the file if it exists")
 	addJSONFlag(cmd)
 	return cmd
 }
 
-func initTarget(args []string) (string, error) {
+// written is what init did.
+type written struct {
+	Site  string      `json:"site"`
+	Hosts []addedHost `json:"hosts,omitempty"`
+}
+
+func initTarget(cmd *cobra.Command, dir home.Dir, args []string) (string, error) {
 	if len(args) > 0 {
 		return args[0], nil
 	}
-	dir, err := home.Find()
-	if err != nil {
+	if err := needsOwnMachine(cmd); err != nil {
 		return "", err
 	}
 	return dir.Site(), dir.Create()
 }
 
-func writeSiteFile(path string, machine runner.Machine, replace bool) error {
+func writeSiteFile(path string, text []byte, replace bool) error {
 	ifExists := os.O_EXCL
 	if replace {
 		ifExists = os.O_TRUNC
@@ -81,10 +105,6 @@ func writeSiteFile(path string, machine runner.Machine, replace bool) error {
 	} else if err != nil {
 		return usagef("cannot write the site file: %w", err)
 	}
-	gpus := fmt.Sprint(machine.Size.GPUs)
-	if machine.GPUType != "" {
-		gpus = fmt.Sprintf("%q", machine.GPUType+":"+gpus)
-	}
-	_, err = fmt.Fprintf(file, siteTemplate, machine.Size.CPUs, machine.Size.Memory, gpus)
+	_, err = file.Write(text)
 	return errors.Join(err, file.Close())
 }

@@ -25,6 +25,13 @@ type Size struct {
 	GPUType   string // empty if unknown, or if the GPUs differ
 }
 
+// Suits reports whether a host of this size would be neither overbooked nor wasted in a pool.
+func (s Size) Suits(pool *site.Pool) bool {
+	spare := s.Resources.Memory - pool.Size.Memory
+	return s.Resources.CPUs == pool.Size.CPUs && s.Resources.GPUs == pool.Size.GPUs && s.GPUType == pool.GPUType &&
+		spare >= 0 && spare <= pool.Size.Memory/10
+}
+
 // Report is what charter finds on a machine.
 type Report struct {
 	Size        Size
@@ -46,7 +53,7 @@ type Answer struct {
 	Host string
 	Report
 	Skew time.Duration // how far its clock is ahead of ours
-	Err  error         // names the host
+	Err  error
 }
 
 // Hosts asks hosts of a pool for their reports, and installs the runner where it is missing.
@@ -73,9 +80,6 @@ func ask(ctx context.Context, host sshlink.Host) Answer {
 	if size := answer.Size.Resources; err == nil && (size.CPUs <= 0 || size.Memory <= 0 || size.Memory > unit.MaxMemory || size.GPUs < 0) {
 		err = fmt.Errorf("it reports an impossible size: %v", size)
 	}
-	if err != nil {
-		answer.Err = fmt.Errorf("host %s: %w", host.Name, err)
-	}
-	answer.Skew = time.Until(answer.Clock)
+	answer.Err, answer.Skew = err, time.Until(answer.Clock)
 	return answer
 }

@@ -48,8 +48,8 @@ type statedPool struct {
 }
 
 func (s *Site) readPool(entry yamlfile.Entry, opts Options) error {
-	if err := checkName(entry, entry.Key); err != nil {
-		return err
+	if err := CheckName(entry.Key); err != nil {
+		return entry.Errorf("%w", err)
 	}
 	settings, err := entry.Mapping()
 	if err != nil {
@@ -172,28 +172,27 @@ func (p *statedPool) readHosts(entry yamlfile.Entry, opts Options) ([]string, er
 	if len(names) == 0 {
 		return nil, entry.Errorf("the list is empty; name a host, or remove the pool")
 	}
-	check := checkName
+	check := CheckName
 	if p.Driver == SSHDriver {
 		check = checkAddress
 	}
 	for i, name := range names {
-		if err := check(item(entry, i), name); err != nil {
-			return nil, err
+		if err := check(name); err != nil {
+			return nil, item(entry, i).Errorf("%w", err)
 		}
 	}
 	return names, nil
 }
 
-func checkAddress(entry yamlfile.Entry, name string) error {
-	if _, err := ParseAddress(name); err != nil {
-		return entry.Errorf("%w", err)
-	}
-	return nil
+func checkAddress(name string) error {
+	_, err := ParseAddress(name)
+	return err
 }
 
-func checkName(entry yamlfile.Entry, name string) error {
+// CheckName says why name cannot be that of a pool.
+func CheckName(name string) error {
 	if len(name) > maxNameBytes || !namePattern.MatchString(name) {
-		return entry.Errorf("%.40q cannot be a name; use up to %d letters, digits and . _ - @, starting with a letter or digit",
+		return fmt.Errorf("%.40q cannot be a name; use up to %d letters, digits and . _ - @, starting with a letter or digit",
 			name, maxNameBytes)
 	}
 	return nil

@@ -1,4 +1,4 @@
-// Package doctor checks an installation against the machine that it is on. It changes nothing.
+// Package doctor checks an installation against the machine that it is on, and its hosts.
 package doctor
 
 import (
@@ -48,7 +48,7 @@ func Examine(ctx context.Context, dir home.Dir, sitePath, version string) Findin
 	}
 	return slices.Concat(
 		Findings{checkFolder(dir), ofServer},
-		checkSite(dir, sitePath, runner.Probe()),
+		checkSite(ctx, dir, sitePath, runner.Probe()),
 		checkEnforcement(runner.Abilities()),
 	)
 }

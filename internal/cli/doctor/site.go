@@ -2,6 +2,8 @@ package doctor
 
 import (
 	"cmp"
+	"context"
+	"slices"
 
 	"github.com/dustin/go-humanize"
 	"github.com/dustin/go-humanize/english"
@@ -13,7 +15,7 @@ import (
 	"charter/internal/unit"
 )
 
-func checkSite(dir home.Dir, path string, machine runner.Machine) Findings {
+func checkSite(ctx context.Context, dir home.Dir, path string, machine runner.Machine) Findings {
 	const subject = "site file"
 	s, path, err := server.LoadSite(dir, path)
 	if err != nil {
@@ -23,15 +25,17 @@ func checkSite(dir home.Dir, path string, machine runner.Machine) Findings {
 	if len(s.Hosts) > 1 {
 		path += ", with " + english.Plural(len(s.Hosts), "host", "")
 	}
-	return append(Findings{{OK, subject, path}}, checkSizes(s, machine)...)
+	return slices.Concat(Findings{{OK, subject, path}}, checkHosts(ctx, s), checkSizes(s, machine))
 }
 
-// checkSizes holds the sum of the hosts against the one machine that they all are.
+// checkSizes holds the sum of the local hosts against the one machine that they all are.
 func checkSizes(s *site.Site, machine runner.Machine) Findings {
 	check := func(subject string, amount func(unit.Resources) float64, show func(float64) string, excess string) Finding {
 		stated := 0.0 // a million large hosts would overflow an integer
 		for _, host := range s.Hosts {
-			stated += amount(s.Pools[host.Pool].Size)
+			if pool := &s.Pools[host.Pool]; pool.Driver == site.LocalDriver {
+				stated += amount(pool.Size)
+			}
 		}
 		actual := amount(machine.Size)
 		if stated > actual {
