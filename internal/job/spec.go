@@ -80,8 +80,9 @@ type Cargo struct {
 	Manifest string     `json:"manifest"` // names the folder and inputs as they were at submit, in the server's store
 	Size     unit.Bytes `json:"size"`
 	Files    int        `json:"files"`
-	Env      []string   `json:"env,omitempty"`  // the names in Spec.Env that travel; no other does
-	Away     bool       `json:"away,omitempty"` // Dir is on another machine than the server, so even its own hosts need the cargo
+	Taken    unit.Time  `json:"taken,omitempty"` // when the folder was read, by the submitter's clock
+	Env      []string   `json:"env,omitempty"`   // the names in Spec.Env that travel; no other does
+	Away     bool       `json:"away,omitempty"`  // Dir is on another machine than the server, so even its own hosts need the cargo
 }
 
 // Image is a file that must be on each of a task's hosts before it starts.
