@@ -8,6 +8,7 @@ const (
 	Invalid     Code = "invalid"     // the request is at fault
 	NotFound    Code = "not_found"   // no such job or route
 	Conflict    Code = "conflict"    // the job has finished, or the key belongs to another request
+	NeedsCargo  Code = "needs_cargo" // send the job's folder, and ask again
 	Leaving     Code = "leaving"     // the server is on its way out: connect anew and ask again
 	Unavailable Code = "unavailable" // the server cannot store changes, as when its disk is full
 	Internal    Code = "internal"
@@ -16,7 +17,7 @@ const (
 // Error is the body of every reply whose status is not 2xx.
 type Error struct {
 	Status  int    `json:"status" doc:"The HTTP status."`
-	Code    Code   `json:"code" doc:"invalid, not_found, conflict, leaving, unavailable or internal."`
+	Code    Code   `json:"code" doc:"invalid, not_found, conflict, needs_cargo, leaving, unavailable or internal."`
 	Field   string `json:"field,omitempty" doc:"The field, parameter or header at fault, or body for the whole of it. A job's fields are named like the flags."`
 	Message string `json:"message" doc:"What is wrong, without the field's name."`
 }

@@ -50,6 +50,13 @@ type Job struct {
 	GraceSeconds    float64   `json:"grace_seconds"`
 	Signal          string    `json:"signal,omitempty" doc:"What asks for a checkpoint; absent unless interrupt is checkpoint."`
 	Checkpoints     Evidence  `json:"checkpoints,omitempty" enum:"unproved,trusted,proved" doc:"Whether plans count on them; absent unless interrupt is checkpoint."`
+
+	Cargo         *Cargo   `json:"cargo,omitempty" doc:"Absent if the folder does not travel."`
+	Output        []string `json:"output,omitempty" doc:"For display, like command."`
+	CheckpointDir string   `json:"checkpoint_dir,omitempty"`
+	Setup         string   `json:"setup,omitempty"`
+	Image         string   `json:"image,omitempty"`
+	Notify        string   `json:"notify,omitempty"`
 }
 
 // Evidence is the ground for believing that a job's tasks can checkpoint.
@@ -83,11 +90,12 @@ type Resources struct {
 // JobDetail is a job with all that is known of it.
 type JobDetail struct {
 	Job
-	Why      string        `json:"why,omitempty" doc:"Why it waits."`
-	Expected time.Time     `json:"expected,omitzero" doc:"The finish if tasks take their estimates."`
-	Plan     []Segment     `json:"plan,omitempty" doc:"What is booked for its waiting tasks."`
-	Running  []RunningTask `json:"running,omitempty"`
-	ExitCode *int          `json:"exit_code,omitempty" doc:"Of a finished job: 0 if it is done, else the code of the first task whose last attempt failed, or 1 if there is no such code."`
+	Why       string        `json:"why,omitempty" doc:"Why it waits."`
+	Expected  time.Time     `json:"expected,omitzero" doc:"The finish if tasks take their estimates."`
+	Plan      []Segment     `json:"plan,omitempty" doc:"What is booked for its waiting tasks."`
+	Running   []RunningTask `json:"running,omitempty"`
+	Transfers []Transfer    `json:"transfers,omitempty" doc:"Those in progress."`
+	ExitCode  *int          `json:"exit_code,omitempty" doc:"Of a finished job: 0 if it is done, else the code of the first task whose last attempt failed, or 1 if there is no such code."`
 	AttemptPage
 }
 

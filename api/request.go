@@ -15,7 +15,7 @@ type JobRequest struct {
 	Name    string   `json:"name,omitempty"`
 	Dir     string   `json:"dir" doc:"The absolute path of the folder to run in."`
 	Env     []string `json:"env,omitempty" doc:"The whole environment, as NAME=VALUE. No reply contains it."`
-	Base64  bool     `json:"base64,omitempty" doc:"Each string in command, dir and env is base64, to carry bytes that are not UTF-8. The Go client does this when needed."`
+	Base64  bool     `json:"base64,omitempty" doc:"Each string in command, dir, env, input, output, checkpoint_dir, setup and notify is base64, to carry bytes that are not UTF-8. The Go client does this when needed."`
 
 	Time     string `json:"time,omitempty" example:"1h30m" doc:"The limit on each task's running time. A promise needs one."`
 	Estimate string `json:"estimate,omitempty" doc:"How long a task is expected to take."`
@@ -40,6 +40,17 @@ type JobRequest struct {
 
 	Signal          string `json:"signal,omitempty" example:"USR1" doc:"What asks a task for a checkpoint; TERM by default."`
 	TrustCheckpoint bool   `json:"trust_checkpoint,omitempty" doc:"Plan on the task's checkpoints before it has shown that it can make one."`
+	CheckpointDir   string `json:"checkpoint_dir,omitempty" doc:"The path in dir that holds a task's checkpoint, to move it between hosts; all of dir by default."`
+
+	Input       []string `json:"input,omitempty" doc:"Paths or patterns in dir to send along even if git ignores them. The client reads this."`
+	Output      []string `json:"output,omitempty" doc:"Paths or patterns in dir to bring back from other machines."`
+	FolderLimit string   `json:"folder_limit,omitempty" example:"2G" doc:"The most of dir to send along, not counting input; 512M by default. The client reads this."`
+	Export      []string `json:"export,omitempty" doc:"The names of the variables in env that go to other machines. No others do."`
+	Setup       string   `json:"setup,omitempty" doc:"A shell command to run once on each host, before the job's first task there."`
+	Image       string   `json:"image,omitempty" example:"python:3.13" doc:"The container image to run in."`
+	Notify      string   `json:"notify,omitempty" doc:"A shell command for the server to run when the job is put at risk."`
+	Away        bool     `json:"away,omitempty" doc:"The submitter, and so dir, is on another machine than the server."`
+	Cargo       *Cargo   `json:"cargo,omitempty" doc:"The answer to a needs_cargo error. The Go client fills it in."`
 }
 
 // ExtendRequest asks for new terms for a job. An absent field changes nothing.

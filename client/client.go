@@ -24,12 +24,18 @@ type Dialer func(context.Context) (net.Conn, error)
 
 // Client calls one server. It is safe for concurrent use.
 type Client struct {
+	// Progress, if it is set, is told how many bytes of a job's folder have been sent, or of its outputs fetched.
+	Progress func(done, total int64)
+	// StopSending, if it is set, ends the sending of a folder when it ends. Unlike the context of a Submit, it
+	// never leaves a doubt whether there is a job.
+	StopSending context.Context
+
 	transport *http.Transport
 }
 
 // New returns a client that connects through dial.
 func New(dial Dialer) *Client {
-	return &Client{&http.Transport{
+	return &Client{transport: &http.Transport{
 		DialContext: func(ctx context.Context, _, _ string) (net.Conn, error) {
 			conn, err := dial(ctx)
 			if err != nil {
@@ -60,6 +66,7 @@ type request struct {
 	query        url.Values
 	body         any
 	key          string
+	upgrade      string // the protocol to switch to
 }
 
 // call sends r until a server replies, and decodes the reply.
@@ -106,13 +113,17 @@ func (c *Client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 	if r.key != "" {
 		sent.Header.Set(api.KeyHeader, r.key)
 	}
+	if r.upgrade != "" {
+		sent.Header.Set("Connection", "Upgrade")
+		sent.Header.Set("Upgrade", r.upgrade)
+	}
 	reply, err := c.transport.RoundTrip(sent)
 	if failed, ok := errors.AsType[dialError](err); ok {
 		return nil, failed.error
 	} else if err != nil {
 		return nil, lostError{err}
 	}
-	if reply.StatusCode/100 == 2 {
+	if reply.StatusCode/100 == 2 || reply.StatusCode == http.StatusSwitchingProtocols {
 		return reply.Body, nil
 	}
 	defer reply.Body.Close()

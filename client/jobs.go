@@ -16,7 +16,8 @@ import (
 	"charter/api"
 )
 
-// Submit asks for a job to be accepted. One call makes at most one job.
+// Submit asks for a job to be accepted. One call makes at most one job. If the job may run where its folder
+// is not, Submit sends the server what it lacks of that.
 func (c *Client) Submit(ctx context.Context, job api.JobRequest) (*api.Answer, error) {
 	key, err := uuid.NewV7()
 	if err != nil {
@@ -30,30 +31,50 @@ func (c *Client) SubmitOnce(ctx context.Context, key string, job api.JobRequest)
 	return c.ask(ctx, "/jobs", key, job)
 }
 
-// Quote returns what Submit would, and books nothing.
+// Quote returns what Submit would, and books and sends nothing.
 func (c *Client) Quote(ctx context.Context, job api.JobRequest) (*api.Answer, error) {
-	return c.ask(ctx, "/quotes", "", job)
+	return c.ask(ctx, quotesPath, "", job)
 }
 
 func (c *Client) ask(ctx context.Context, path, key string, job api.JobRequest) (*api.Answer, error) {
-	// JSON would put U+FFFD in the place of each byte that is not UTF-8.
 	if notText(job.Name) {
-		return nil, &api.Error{Status: http.StatusUnprocessableEntity, Code: api.Invalid, Field: "name", Message: "is not valid UTF-8"}
+		return nil, invalid("name", "is not valid UTF-8")
 	}
-	if notText(job.Dir) || slices.ContainsFunc(job.Command, notText) || slices.ContainsFunc(job.Env, notText) {
-		job.Base64, job.Dir, job.Command, job.Env = true, inBase64(job.Dir)[0], inBase64(job.Command...), inBase64(job.Env...)
+	if job.Away {
+		job.Env = job.Exported()
 	}
-	return call[api.Answer](ctx, c, request{method: http.MethodPost, path: path, body: job, key: key})
+	ask := func(job api.JobRequest) (*api.Answer, error) {
+		return call[api.Answer](ctx, c, request{method: http.MethodPost, path: path, body: exactly(job), key: key})
+	}
+	answer, err := ask(job)
+	if wantsCargo(err) {
+		return c.askWithCargo(ctx, job, path == quotesPath, ask)
+	}
+	return answer, err
+}
+
+const quotesPath = "/quotes"
+
+// exactly keeps JSON from putting U+FFFD in the place of each byte that is not UTF-8.
+func exactly(job api.JobRequest) api.JobRequest {
+	for _, text := range job.Exact() {
+		if notText(*text) {
+			return inBase64(job)
+		}
+	}
+	return job
 }
 
 func notText(s string) bool { return !utf8.ValidString(s) }
 
-func inBase64(raw ...string) []string {
-	encoded := make([]string, len(raw))
-	for i, s := range raw {
-		encoded[i] = base64.StdEncoding.EncodeToString([]byte(s))
+func inBase64(job api.JobRequest) api.JobRequest {
+	job.Base64 = true
+	job.Command, job.Env = slices.Clone(job.Command), slices.Clone(job.Env)
+	job.Input, job.Output = slices.Clone(job.Input), slices.Clone(job.Output)
+	for _, text := range job.Exact() {
+		*text = base64.StdEncoding.EncodeToString([]byte(*text))
 	}
-	return encoded
+	return job
 }
 
 // List returns one page of jobs, newest first.

@@ -178,6 +178,25 @@ components:
       required:
         - bookings
       type: object
+    Cargo:
+      properties:
+        files:
+          format: int64
+          type: integer
+        manifest:
+          description: The SHA-256 of its manifest, which has been sent to /v1/cargo. A quote needs none.
+          type: string
+        size_bytes:
+          format: int64
+          type: integer
+        taken:
+          description: When the folder was read, by the submitter's clock.
+          format: date-time
+          type: string
+      required:
+        - size_bytes
+        - files
+      type: object
     DrainRequest:
       additionalProperties: false
       properties:
@@ -196,7 +215,7 @@ components:
     Error:
       properties:
         code:
-          description: invalid, not_found, conflict, leaving, unavailable or internal.
+          description: invalid, not_found, conflict, needs_cargo, leaving, unavailable or internal.
           type: string
         field:
           description: The field, parameter or header at fault, or body for the whole of it. A job's fields are named like the flags.
@@ -224,6 +243,14 @@ components:
           examples:
             - 2h
           type: string
+      type: object
+    FetchedRequest:
+      additionalProperties: false
+      properties:
+        manifest:
+          type: string
+      required:
+        - manifest
       type: object
     Host:
       properties:
@@ -286,6 +313,11 @@ components:
           description: In dollars.
           format: double
           type: number
+        cargo:
+          $ref: "#/components/schemas/Cargo"
+          description: Absent if the folder does not travel.
+        checkpoint_dir:
+          type: string
         checkpoints:
           description: Whether plans count on them; absent unless interrupt is checkpoint.
           enum:
@@ -324,6 +356,8 @@ components:
         id:
           format: int64
           type: integer
+        image:
+          type: string
         interrupt:
           type: string
         kind:
@@ -341,6 +375,13 @@ components:
         nodes:
           format: int64
           type: integer
+        notify:
+          type: string
+        output:
+          description: For display, like command.
+          items:
+            type: string
+          type: array
         pool:
           type: string
         reason:
@@ -351,6 +392,8 @@ components:
           type: integer
         risk:
           description: Why the promise may not be, or was not, kept.
+          type: string
+        setup:
           type: string
         signal:
           description: What asks for a checkpoint; absent unless interrupt is checkpoint.
@@ -410,6 +453,11 @@ components:
           description: In dollars.
           format: double
           type: number
+        cargo:
+          $ref: "#/components/schemas/Cargo"
+          description: Absent if the folder does not travel.
+        checkpoint_dir:
+          type: string
         checkpoints:
           description: Whether plans count on them; absent unless interrupt is checkpoint.
           enum:
@@ -456,6 +504,8 @@ components:
         id:
           format: int64
           type: integer
+        image:
+          type: string
         interrupt:
           type: string
         kind:
@@ -476,6 +526,13 @@ components:
         nodes:
           format: int64
           type: integer
+        notify:
+          type: string
+        output:
+          description: For display, like command.
+          items:
+            type: string
+          type: array
         plan:
           description: What is booked for its waiting tasks.
           items:
@@ -496,6 +553,8 @@ components:
           items:
             $ref: "#/components/schemas/RunningTask"
           type: array
+        setup:
+          type: string
         signal:
           description: What asks for a checkpoint; absent unless interrupt is checkpoint.
           type: string
@@ -523,6 +582,11 @@ components:
           description: The limit on each task; absent if there is none.
           format: double
           type: number
+        transfers:
+          description: Those in progress.
+          items:
+            $ref: "#/components/schemas/Transfer"
+          type: array
         why:
           description: Why it waits.
           type: string
@@ -571,13 +635,22 @@ components:
           description: Asks for a reservation that starts then.
           format: date-time
           type: string
+        away:
+          description: The submitter, and so dir, is on another machine than the server.
+          type: boolean
         base64:
-          description: Each string in command, dir and env is base64, to carry bytes that are not UTF-8. The Go client does this when needed.
+          description: Each string in command, dir, env, input, output, checkpoint_dir, setup and notify is base64, to carry bytes that are not UTF-8. The Go client does this when needed.
           type: boolean
         budget:
           description: The most that the job may cost, in dollars.
           examples:
             - "40.50"
+          type: string
+        cargo:
+          $ref: "#/components/schemas/Cargo"
+          description: The answer to a needs_cargo error. The Go client fills it in.
+        checkpoint_dir:
+          description: The path in dir that holds a task's checkpoint, to move it between hosts; all of dir by default.
           type: string
         command:
           description: The program and its arguments. No shell reads them.
@@ -604,6 +677,16 @@ components:
         estimate:
           description: How long a task is expected to take.
           type: string
+        export:
+          description: The names of the variables in env that go to other machines. No others do.
+          items:
+            type: string
+          type: array
+        folder_limit:
+          description: The most of dir to send along, not counting input; 512M by default. The client reads this.
+          examples:
+            - 2G
+          type: string
         gpus:
           description: On each node, as [TYPE:]N.
           examples:
@@ -612,6 +695,16 @@ components:
         grace:
           description: The time between the signal and KILL. The site sets the default.
           type: string
+        image:
+          description: The container image to run in.
+          examples:
+            - python:3.13
+          type: string
+        input:
+          description: Paths or patterns in dir to send along even if git ignores them. The client reads this.
+          items:
+            type: string
+          type: array
         interrupt:
           description: "What may be done to a running task: never (the default), pause, restart or checkpoint."
           type: string
@@ -626,9 +719,17 @@ components:
           description: How many hosts each task takes at once; 1 by default.
           format: int64
           type: integer
+        notify:
+          description: A shell command for the server to run when the job is put at risk.
+          type: string
         now:
           description: Asks to start at once, or as soon as other work has made way, or be refused.
           type: boolean
+        output:
+          description: Paths or patterns in dir to bring back from other machines.
+          items:
+            type: string
+          type: array
         pool:
           description: Any pool by default.
           type: string
@@ -636,6 +737,9 @@ components:
           description: How often a task that fails is run again.
           format: int64
           type: integer
+        setup:
+          description: A shell command to run once on each host, before the job's first task there.
+          type: string
         signal:
           description: What asks a task for a checkpoint; TERM by default.
           examples:
@@ -765,6 +869,40 @@ components:
           type: boolean
         trust_checkpoint:
           type: boolean
+      type: object
+    Outputs:
+      properties:
+        dir:
+          contentEncoding: base64
+          description: The job's folder, byte for byte.
+          type: string
+        fetched:
+          description: The manifests that have been fetched, oldest first.
+          items:
+            type: string
+          type: array
+        files:
+          format: int64
+          type: integer
+        kept_until:
+          description: "Absent until the job has finished and all has been fetched: till then they are kept."
+          format: date-time
+          type: string
+        manifest:
+          description: What to ask /v1/cargo for; absent if the server has nothing.
+          type: string
+        since:
+          description: What has changed in that folder since then is newer than the job.
+          format: date-time
+          type: string
+        size_bytes:
+          format: int64
+          type: integer
+      required:
+        - size_bytes
+        - files
+        - dir
+        - since
       type: object
     Resources:
       properties:
@@ -974,6 +1112,25 @@ components:
         - failed
         - cancelled
       type: object
+    Transfer:
+      properties:
+        done_bytes:
+          format: int64
+          type: integer
+        host:
+          type: string
+        total_bytes:
+          format: int64
+          type: integer
+        what:
+          description: cargo, setup, outputs or checkpoint.
+          type: string
+      required:
+        - host
+        - what
+        - done_bytes
+        - total_bytes
+      type: object
     Window:
       properties:
         end:
@@ -1035,6 +1192,27 @@ paths:
                 $ref: "#/components/schemas/Error"
           description: Error
       summary: List who has what, and when
+  /v1/cargo:
+    get:
+      operationId: cargo
+      parameters:
+        - in: header
+          name: Upgrade
+          required: true
+          schema:
+            enum:
+              - charter-cargo
+            type: string
+      responses:
+        "101":
+          description: Switching Protocols
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Switch to the protocol that carries folders and outputs
   /v1/hosts:
     get:
       operationId: hosts
@@ -1338,6 +1516,36 @@ paths:
                 $ref: "#/components/schemas/Error"
           description: Error
       summary: Ask for a new time limit or deadline
+  /v1/jobs/{id}/fetched:
+    post:
+      operationId: fetched
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/FetchedRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Outputs"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Say that a job's outputs are in place
   /v1/jobs/{id}/logs:
     get:
       operationId: logs
@@ -1420,6 +1628,53 @@ paths:
                 $ref: "#/components/schemas/Error"
           description: Error
       summary: Stream a job's output, one frame a line
+  /v1/jobs/{id}/outputs:
+    delete:
+      operationId: discard
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Outputs"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Drop a finished job's outputs from the server
+    get:
+      operationId: outputs
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Outputs"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Describe what has come back from a job's hosts
   /v1/jobs/{id}/wait:
     get:
       operationId: wait

@@ -5,7 +5,7 @@
 // syncs one blob for hundreds of them. Blobs and manifests are named by their SHA-256, and whoever receives
 // one checks it.
 //
-//	Take ─▶ Snapshot ── Remote.Push ─▶ Store ── Remote.Push ─▶ Store ── Folder.Checkout ─▶ work folder
+//	List ─▶ Snapshot ── Remote.Push ─▶ Store ── Remote.Push ─▶ Store ── Folder.Checkout ─▶ work folder
 //	user's folder ◀─ Remote.Fetch ──── Store ◀─ Remote.Pull ── Store ◀─ Folder.Harvest ◀──────┘
 //
 // The far end of a [Remote] is [Store.Serve]. What a store must keep is named by holds ([Store.Hold]); the

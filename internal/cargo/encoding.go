@@ -20,6 +20,12 @@ const (
 	maxPath     = 4096
 )
 
+// ID returns the name that m has in a store.
+func (m Manifest) ID() ID {
+	id, _ := m.seal()
+	return id
+}
+
 // seal returns the bytes of m, and their ID.
 func (m Manifest) seal() (ID, []byte) {
 	out := []byte(magic)

@@ -124,6 +124,19 @@ func (s *Store) Release(name string) error {
 	return unlessMissing(os.Remove(path))
 }
 
+// HoldChanged returns when a hold was last added to.
+func (s *Store) HoldChanged(name string) (time.Time, error) {
+	path, err := s.holdPath(name)
+	if err != nil {
+		return time.Time{}, err
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		return time.Time{}, err
+	}
+	return info.ModTime(), nil
+}
+
 // Holds lists the holds.
 func (s *Store) Holds() ([]Hold, error) {
 	files, err := list(s.path(holdsDir))

@@ -58,6 +58,24 @@ func (r *Remote) putIdle(s *stream) {
 	}
 }
 
+// LinkError is a stream that broke, as opposed to a fault at either end.
+type LinkError struct{ Cause error }
+
+func (e *LinkError) Error() string { return "the transfer broke off: " + e.Cause.Error() }
+
+// link marks the errors of a stream. To the asking side its end is one too.
+type link struct{ stream io.ReadWriter }
+
+func (l link) Read(p []byte) (int, error)  { return marked(l.stream.Read(p)) }
+func (l link) Write(p []byte) (int, error) { return marked(l.stream.Write(p)) }
+
+func marked(n int, err error) (int, error) {
+	if err != nil {
+		err = &LinkError{err}
+	}
+	return n, err
+}
+
 // dialError is the failure to open a stream, of which nothing has been asked.
 type dialError struct{ error }
 
@@ -71,7 +89,7 @@ func (r *Remote) use(ctx context.Context, talk func(*stream) error) error {
 		if err != nil {
 			return dialError{err}
 		}
-		s = &stream{newWire(opened), opened}
+		s = &stream{newWire(link{opened}), opened}
 	}
 	stop := context.AfterFunc(ctx, func() { s.Close() })
 	err := talk(s)

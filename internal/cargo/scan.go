@@ -33,13 +33,20 @@ func stampOf(info fs.FileInfo) stamp {
 	return s
 }
 
-// settle waits until a write could no longer leave a file with the time of change that it has. File systems
-// take their time from a clock that ticks at least every 10 ms, and a few keep only seconds.
-func settle(changed int64) {
-	tick := 10 * time.Millisecond
+const shortestTick = 10 * time.Millisecond
+
+// clockTick is how much later than its time of change a file may have been written. File systems take their
+// time from a clock that ticks at least every 10 ms, and a few keep only seconds.
+func clockTick(changed int64) time.Duration {
 	if changed%int64(time.Second) == 0 {
-		tick += time.Second
+		return time.Second + shortestTick
 	}
+	return shortestTick
+}
+
+// settle waits until a write could no longer leave a file with the time of change that it has.
+func settle(changed int64) {
+	tick := clockTick(changed)
 	time.Sleep(min(tick, time.Until(time.Unix(0, changed).Add(tick))))
 }
 

@@ -1,7 +1,6 @@
 package cargo
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -49,8 +48,7 @@ func (s *Store) Manifest(id ID) (Manifest, error) {
 		return nil, err
 	}
 	if sha256.Sum256(data) != id {
-		s.doubt(id)
-		return nil, &damagedError{id}
+		return nil, s.doubt(id)
 	}
 	return decode(data)
 }
@@ -127,10 +125,11 @@ func (s *Store) size(id ID) (int64, error) {
 }
 
 // doubt removes a blob if the disk has damaged it, so that it can be sent again.
-func (s *Store) doubt(id ID) {
+func (s *Store) doubt(id ID) error {
 	if data, err := os.ReadFile(s.blobPath(id)); err == nil && sha256.Sum256(data) != id {
 		os.Remove(s.blobPath(id))
 	}
+	return &damagedError{id}
 }
 
 // Save puts a manifest in the store, durably. Its content must be there already.
@@ -146,10 +145,6 @@ type damagedError struct{ blob ID }
 
 func (e *damagedError) Error() string {
 	return fmt.Sprintf("blob %.12s does not match its checksum", e.blob)
-}
-
-func inMemory(data []byte) (io.ReadCloser, int64, error) {
-	return io.NopCloser(bytes.NewReader(data)), int64(len(data)), nil
 }
 
 func syncDir(name string) error {

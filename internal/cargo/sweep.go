@@ -21,6 +21,13 @@ type Cache struct {
 // abandoned is how long a temporary file may go unwritten before its writer is taken for dead.
 const abandoned = time.Hour
 
+// Empty reports whether there is nothing that a sweep could remove.
+func (s *Store) Empty() (bool, error) {
+	blobs, err := os.ReadDir(s.path(blobsDir))
+	temps, tempErr := os.ReadDir(s.path(tempDir))
+	return len(blobs)+len(temps) == 0, errors.Join(err, tempErr)
+}
+
 // Sweep removes the blobs that neither a hold nor the cache keeps.
 func (s *Store) Sweep(cache Cache) error {
 	unlock, err := s.lock(unix.LOCK_EX)

@@ -13,7 +13,7 @@ type Source interface {
 	Manifest(ID) (Manifest, error)
 	open(ID) (io.ReadCloser, int64, error)
 	size(ID) (int64, error)
-	doubt(ID)
+	doubt(ID) error // says why a blob did not match its name
 }
 
 // Progress is told how many bytes have been moved, of those that the other side lacked. It is called often,
@@ -43,7 +43,7 @@ func (r *Remote) Push(ctx context.Context, from Source, id ID, progress Progress
 	// Even with nothing to send: a transfer that broke off may have left its blobs' names unsynced.
 	err = r.spread(ctx, lacking, total, func(s *stream, ids []ID) error { return s.put(from, ids, counted) })
 	if damaged, ok := errors.AsType[*damagedError](err); ok {
-		from.doubt(damaged.blob)
+		return from.doubt(damaged.blob)
 	}
 	return err
 }

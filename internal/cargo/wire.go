@@ -97,9 +97,7 @@ func (w *wire) next() (header, error) {
 
 func (w *wire) expect(verb byte) (header, error) {
 	h, err := w.next()
-	if errors.Is(err, io.EOF) {
-		err = io.ErrUnexpectedEOF
-	} else if err == nil && h.Verb != verb {
+	if err == nil && h.Verb != verb {
 		err = errProtocol
 	}
 	return h, err

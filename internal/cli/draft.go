@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -13,6 +14,7 @@ import (
 	"github.com/spf13/pflag"
 
 	"charter/api"
+	"charter/client"
 )
 
 // draft is a request for a job, which remembers where each of its fields was given.
@@ -26,12 +28,13 @@ type draft struct {
 func describesJob(cmd *cobra.Command) *cobra.Command {
 	cmd.Use += " [flags] [--] COMMAND [ARG...]\n  charter " + cmd.Name() + " FILE.yaml [flags]"
 	cmd.DisableFlagsInUseLine = true
-	cmd.ValidArgsFunction = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
+	cmd.ValidArgsFunction = completeFiles
 	cmd.Flags().SortFlags = false
 	cmd.Flags().SetInterspersed(false) // what follows the command's name is the command's
 	for _, option := range jobOptions {
 		option.addFlag(cmd)
 	}
+	cmd.Flags().StringArray("env", nil, "set `NAME[=VALUE]`, on other machines too, where no other variable goes; may be repeated")
 	cmd.Flags().StringP("file", "f", "", "read the job from a YAML `FILE`; flags override it")
 	completeFlag(cmd, "file", completeYAMLFiles)
 	addJSONFlag(cmd)
@@ -48,7 +51,7 @@ func readDraft(cmd *cobra.Command, args []string) (*draft, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell which folder to run in: %w", err)
 	}
-	d := &draft{JobRequest: api.JobRequest{Dir: dir, Env: os.Environ()}, places: map[string]string{}, now: time.Now()}
+	d := &draft{JobRequest: api.JobRequest{Dir: dir, Env: os.Environ(), Away: away(cmd)}, places: map[string]string{}, now: time.Now()}
 	if cmd.Flags().Changed("file") {
 		if err := d.readFile(file); err != nil {
 			return nil, usage(err)
@@ -102,29 +105,65 @@ func (d *draft) readFlags(flags *pflag.FlagSet) error {
 		d.At = time.Time{}
 	}
 	for _, option := range jobOptions {
-		if flag := flags.Lookup(option.name); flag.Changed {
-			if err := d.set(option, flag.Value.String(), "--"+option.name); err != nil {
-				return err
-			}
+		if err := d.set(option, "--"+option.name, valuesOf(flags.Lookup(option.name))...); err != nil {
+			return err
+		}
+	}
+	for _, variable := range valuesOf(flags.Lookup("env")) {
+		if err := d.export(variable); err != nil {
+			return fmt.Errorf("--env: %w", err)
 		}
 	}
 	return nil
 }
 
-func (d *draft) set(o option, text, place string) error {
-	d.places[o.name] = place
-	if err := o.set(&d.JobRequest, text, d.now); err != nil {
-		return fmt.Errorf("%s: %w", place, err)
+// valuesOf returns none for a flag that was not given.
+func valuesOf(flag *pflag.Flag) []string {
+	if list, repeats := flag.Value.(pflag.SliceValue); repeats {
+		return list.GetSlice()
+	} else if flag.Changed {
+		return []string{flag.Value.String()}
 	}
+	return nil
+}
+
+// set gives an option its values, which take the place of any that it had.
+func (d *draft) set(o option, place string, texts ...string) error {
+	if list, ok := o.field(&d.JobRequest).(*[]string); ok && len(texts) > 0 {
+		*list = nil
+	}
+	for _, text := range texts {
+		d.places[o.name] = place
+		if err := o.set(&d.JobRequest, text, d.now); err != nil {
+			return fmt.Errorf("%s: %w", place, err)
+		}
+	}
+	return nil
+}
+
+// export lets a variable go to other machines. It is NAME=VALUE, or the NAME of one that is set.
+func (d *draft) export(variable string) error {
+	name, _, hasValue := strings.Cut(variable, "=")
+	namesake := func(pair string) bool { return strings.HasPrefix(pair, name+"=") }
+	switch {
+	case name == "":
+		return errors.New("the variable has no name; write NAME or NAME=VALUE")
+	case hasValue:
+		d.Env = append(slices.DeleteFunc(d.Env, namesake), variable)
+	case !slices.ContainsFunc(d.Env, namesake):
+		return fmt.Errorf("%.100s is not set; set it, or write %.100[1]s=VALUE", name)
+	}
+	d.Export = append(d.Export, name)
 	return nil
 }
 
 // asker is a client's Submit or Quote.
 type asker func(context.Context, api.JobRequest) (*api.Answer, error)
 
-// send asks the server about d. If the server faults a field, the error says where that was given.
-func (d *draft) send(ctx context.Context, ask asker) (*api.Answer, error) {
-	answer, err := ask(ctx, d.JobRequest)
+// send asks the server about d. If a field is at fault, the error says where that was given.
+func (d *draft) send(cmd *cobra.Command, server *client.Client, ask asker) (*api.Answer, error) {
+	defer showProgress(cmd, server, "sent")()
+	answer, err := ask(cmd.Context(), d.JobRequest)
 	if problem, ok := errors.AsType[*api.Error](err); ok {
 		if place := d.places[strings.ReplaceAll(problem.Field, "_", "-")]; place != "" {
 			return nil, usagef("%s: %s", place, problem.Message)

@@ -6,7 +6,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"strconv"
 	"strings"
 
@@ -31,7 +30,7 @@ func (d *draft) readFile(path string) error {
 		case "command":
 			d.Command, err = readCommand(entry)
 		case "env":
-			d.Env, err = readEnv(entry, d.Env)
+			err = d.readEnv(entry)
 		case "dir":
 			d.Dir, err = readDir(entry, path)
 		default:
@@ -48,28 +47,31 @@ func (d *draft) readOption(entry yamlfile.Entry) error {
 	known := []string{"command", "env", "dir"}
 	for _, option := range jobOptions {
 		if option.name == entry.Key {
-			text, err := asFlagValue(entry, option)
+			texts, err := asFlagValues(entry, option)
 			if err != nil {
 				return err
 			}
-			return d.set(option, text, d.places[entry.Key])
+			return d.set(option, d.places[entry.Key], texts...)
 		}
 		known = append(known, option.name)
 	}
 	return entry.Unknown(known...)
 }
 
-// asFlagValue returns an entry's value as it would follow the option's flag.
-func asFlagValue(entry yamlfile.Entry, o option) (string, error) {
+// asFlagValues returns an entry's values as they would follow the option's flag.
+func asFlagValues(entry yamlfile.Entry, o option) ([]string, error) {
 	switch o.kind().(type) {
 	case *bool:
 		on, err := entry.Bool()
-		return strconv.FormatBool(on), err
+		return []string{strconv.FormatBool(on)}, err
 	case *[]int64:
 		items, err := entry.List()
-		return strings.Join(items, ","), err
+		return []string{strings.Join(items, ",")}, err
+	case *[]string:
+		return entry.List()
 	}
-	return entry.Scalar()
+	text, err := entry.Scalar()
+	return []string{text}, err
 }
 
 // readCommand reads a program with its arguments from a list, or a script for sh from text.
@@ -84,25 +86,29 @@ func readCommand(entry yamlfile.Entry) ([]string, error) {
 	return []string{"sh", "-c", script}, nil
 }
 
-// readEnv returns env with the entry's variables added, or put in the place of their namesakes.
-func readEnv(entry yamlfile.Entry, env []string) ([]string, error) {
-	variables, err := entry.Mapping()
-	if err != nil {
-		return nil, err
+// readEnv reads variables from a mapping, or from a list of what would follow --env.
+func (d *draft) readEnv(entry yamlfile.Entry) error {
+	if entry.Kind != yamlfile.List {
+		if _, err := entry.Mapping(); err != nil {
+			return err
+		}
 	}
-	for _, variable := range variables {
+	for _, variable := range entry.Entries {
 		if variable.Key == "" || strings.Contains(variable.Key, "=") {
-			return nil, variable.Errorf(`not the name of a variable; write "NAME: value"`)
+			return variable.Errorf(`not the name of a variable; write "NAME: value"`)
 		}
-		value, err := variable.Scalar()
+		text, err := variable.Scalar()
 		if err != nil {
-			return nil, err
+			return err
 		}
-		prefix := variable.Key + "="
-		env = slices.DeleteFunc(env, func(pair string) bool { return strings.HasPrefix(pair, prefix) })
-		env = append(env, prefix+value)
+		if entry.Kind == yamlfile.Mapping {
+			text = variable.Key + "=" + text
+		}
+		if err := d.export(text); err != nil {
+			return variable.Errorf("%w", err)
+		}
 	}
-	return env, nil
+	return nil
 }
 
 // readDir resolves a folder against that of the job file, so that the file means the same from anywhere.

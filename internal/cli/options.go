@@ -45,23 +45,36 @@ var jobOptions = []option{
 		completeWords(job.Never, job.Pause, job.Restart, job.Checkpoint)},
 	{"signal", func(r *api.JobRequest) any { return &r.Signal }, "ask for a checkpoint with `SIGNAL`, as in USR1 (default TERM)", completeWords("TERM", "INT", "USR1", "USR2")},
 	{"trust-checkpoint", func(r *api.JobRequest) any { return &r.TrustCheckpoint }, "plan on checkpoints before a task has shown that it can make one", nil},
+	{"checkpoint-dir", func(r *api.JobRequest) any { return &r.CheckpointDir }, "move only `PATH` to a task's next host (default all that has changed in the folder)", completeFiles},
+	{"input", func(r *api.JobRequest) any { return &r.Input }, "send `PATH` to other machines, even if git ignores it; may be repeated", completeFiles},
+	{"output", func(r *api.JobRequest) any { return &r.Output }, "bring `PATH` back from other machines; may be repeated", completeFiles},
+	{"folder-limit", func(r *api.JobRequest) any { return &r.FolderLimit }, "send at most `SIZE` of this folder, not counting inputs (default " + api.DefaultFolderLimit + ")", nil},
+	{"setup", func(r *api.JobRequest) any { return &r.Setup }, "run the shell `COMMAND` once on each host, before the first task there", nil},
+	{"image", func(r *api.JobRequest) any { return &r.Image }, "run in a container of `IMAGE`", nil},
+	{"notify", func(r *api.JobRequest) any { return &r.Notify }, "have the server run the shell `COMMAND` if the job is put at risk", nil},
 }
+
+var completeFiles = cobra.FixedCompletions(nil, cobra.ShellCompDirectiveDefault)
 
 // kind returns a value of the type of the option's field.
 func (o option) kind() any { return o.field(new(api.JobRequest)) }
 
 func (o option) addFlag(cmd *cobra.Command) {
-	if _, isSwitch := o.kind().(*bool); isSwitch {
+	switch o.kind().(type) {
+	case *bool:
 		cmd.Flags().Bool(o.name, false, o.help)
-		return
+	case *[]string:
+		cmd.Flags().StringArray(o.name, nil, o.help)
+	default:
+		cmd.Flags().String(o.name, "", o.help)
 	}
-	cmd.Flags().String(o.name, "", o.help)
 	if o.complete != nil {
 		completeFlag(cmd, o.name, o.complete)
 	}
 }
 
-// set puts the value that text stands for into r. Durations, sizes and money stay text: the server reads them.
+// set puts the value that text stands for into r, or adds it to a list. Durations, sizes and money stay
+// text: the server reads them.
 func (o option) set(r *api.JobRequest, text string, now time.Time) (err error) {
 	// In a request, an empty value would pass for the default, such as no time limit.
 	if strings.TrimSpace(text) == "" {
@@ -70,6 +83,8 @@ func (o option) set(r *api.JobRequest, text string, now time.Time) (err error) {
 	switch field := o.field(r).(type) {
 	case *string:
 		*field = text
+	case *[]string:
+		*field = append(*field, text)
 	case *bool:
 		*field, err = strconv.ParseBool(text)
 	case *int:

@@ -46,7 +46,7 @@ If it cannot keep a deadline it refuses, and offers the nearest terms that it ca
 	root.CompletionOptions.SetDefaultShellCompDirective(cobra.ShellCompDirectiveNoFileComp)
 	addGroup(root, "Start jobs:", newRunCommand(), newSubmitCommand(), newQuoteCommand())
 	addGroup(root, "Follow and change jobs:",
-		newLsCommand(), newShowCommand(), newLogsCommand(), newWaitCommand(), newCancelCommand(), newExtendCommand())
+		newLsCommand(), newShowCommand(), newLogsCommand(), newWaitCommand(), newFetchCommand(), newCancelCommand(), newExtendCommand())
 	addGroup(root, "Run the site:", newCalendarCommand(), newHostsCommand(), newServeCommand(), newInitCommand(), newDoctorCommand())
 	addGroup(root, "Try things out:", newSimCommand())
 	root.AddCommand(newRunnerCommand(), newProbeCommand(), newRelayCommand())

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -29,7 +30,8 @@ func newRunCommand() *cobra.Command {
 		Use:   "run",
 		Short: "Book a job, stream its output, and exit with its code",
 		Long: `Book a job, stream its output, and exit with its code. What charter itself has
-to say goes to standard error. Ctrl-C cancels the job.
+to say goes to standard error. Ctrl-C cancels the job. At the end, its outputs
+are fetched from other machines.
 
 ` + kindsOfJob,
 		Example: `  charter run --time 1m --deadline +5m -- sh -c 'echo hello'
@@ -47,7 +49,11 @@ func runJob(cmd *cobra.Command, server *client.Client, args []string) error {
 	interrupted, stopListening := untilInterrupted(cmd.Context())
 	defer stopListening()
 
-	answer, err := job.send(cmd.Context(), server.Submit)
+	server.StopSending = interrupted
+	answer, err := job.send(cmd, server, server.Submit)
+	if errors.Is(err, context.Canceled) {
+		return exitStatus(exitInterrupted)
+	}
 	if err != nil {
 		return err
 	}
@@ -108,20 +114,44 @@ func (r jobRun) follow(interrupted context.Context) error {
 		return fmt.Errorf("%w\njob %d is not cancelled; follow it with 'charter logs -f %[2]d'", err, r.id)
 	}
 
+	keepRunning() // from here on there is nothing to cancel
 	err = r.announce(job, func(w io.Writer) {
 		if job.State != api.Done {
 			fmt.Fprintln(w, standing(&job.Job))
 		}
 	})
+	if err == nil {
+		err = r.fetch(job)
+	}
 	switch {
-	case err != nil || job.State == api.Done:
+	case job.State == api.Done:
 		return err
+	case err != nil:
+		report(r.cmd.ErrOrStderr(), err) // the task's own code says more
+	}
+	switch {
 	case interrupted.Err() != nil:
 		return exitStatus(exitInterrupted)
 	case job.ExitCode != nil && *job.ExitCode > 0:
 		return exitStatus(*job.ExitCode)
 	}
 	return exitStatus(exitFailure)
+}
+
+// fetch puts a finished job's outputs in place.
+func (r jobRun) fetch(job *api.JobDetail) error {
+	if job.Cargo == nil || len(job.Output) == 0 {
+		return nil
+	}
+	fetched, err := fetch(r.cmd, r.server, r.id, client.FetchOptions{})
+	if err != nil {
+		return fmt.Errorf("cannot fetch the outputs: %w\nthe server keeps them; try 'charter fetch %d'", err, r.id)
+	}
+	if fetched == nil {
+		return nil
+	}
+	err = r.announce(fetched, func(w io.Writer) { writeFetched(w, r.id, fetched) })
+	return cmp.Or(err, failOnConflict(fetched))
 }
 
 func (r jobRun) cancel() {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"context"
 	"fmt"
 	"io"
@@ -12,6 +13,11 @@ import (
 	"charter/api"
 	"charter/client"
 )
+
+type shownJob struct {
+	*api.JobDetail
+	Outputs *api.Outputs `json:"outputs,omitempty"`
+}
 
 func newShowCommand() *cobra.Command {
 	var all bool
@@ -25,9 +31,13 @@ func newShowCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			job, err := server.Job(cmd.Context(), id)
+			job := new(shownJob)
+			job.JobDetail, err = server.Job(cmd.Context(), id)
 			if err == nil && all {
-				err = fetchRemainingAttempts(cmd.Context(), server, job)
+				err = fetchRemainingAttempts(cmd.Context(), server, job.JobDetail)
+			}
+			if err == nil && job.Cargo != nil && len(job.Output) > 0 {
+				job.Outputs, err = server.Outputs(cmd.Context(), id)
 			}
 			if err != nil {
 				return err
@@ -35,7 +45,7 @@ func newShowCommand() *cobra.Command {
 			return present(cmd, job, func(w io.Writer) {
 				fmt.Fprintln(w, standing(&job.Job))
 				writeJobFacts(w, job)
-				writeAttempts(w, job)
+				writeAttempts(w, job.JobDetail)
 			})
 		}),
 	}
@@ -55,7 +65,7 @@ func fetchRemainingAttempts(ctx context.Context, server *client.Client, job *api
 	return nil
 }
 
-func writeJobFacts(w io.Writer, job *api.JobDetail) {
+func writeJobFacts(w io.Writer, job *shownJob) {
 	facts := newFacts()
 	addIf := func(known bool, label, value string) {
 		if known {
@@ -64,9 +74,23 @@ func writeJobFacts(w io.Writer, job *api.JobDetail) {
 	}
 	addIf(job.Why != "", "why", job.Why)
 	addIf(job.Risk != "", "at risk", job.Risk)
+	for _, t := range job.Transfers {
+		facts.add("transfer", transferring(t))
+	}
 	addIf(job.Name != "", "name", job.Name)
 	facts.add("command", shellWords(job.Command))
 	facts.add("folder", job.Dir)
+	if job.Cargo != nil {
+		facts.add("sent along", filesOf(job.Cargo.Files, job.Cargo.SizeBytes))
+	}
+	addIf(len(job.Output) > 0, "output", shellWords(job.Output))
+	if job.Outputs != nil {
+		facts.add("came back", cameBack(job))
+	}
+	addIf(job.Setup != "", "setup", job.Setup)
+	addIf(job.Image != "", "image", job.Image)
+	addIf(job.CheckpointDir != "", "checkpoint", job.CheckpointDir)
+	addIf(job.Notify != "", "notify", job.Notify)
 	facts.add("kind", job.Kind)
 	facts.add("needs", taskNeeds(job.Need, job.Nodes))
 	addIf(job.Pool != "", "pool", job.Pool)
@@ -85,6 +109,26 @@ func writeJobFacts(w io.Writer, job *api.JobDetail) {
 	addIf(!job.Finished.IsZero(), "finished", fullMoment(job.Finished))
 	addIf(job.Budget > 0, "cost", dollars(job.Cost)+" of "+dollars(job.Budget))
 	facts.write(w)
+}
+
+// transferring gives "cargo to gpu1: 12MiB of 1.0GiB (1%)".
+func transferring(t api.Transfer) string {
+	way := cmp.Or(map[string]string{"cargo": "to", "outputs": "from"}[t.What], "on")
+	if t.TotalBytes == 0 {
+		return fmt.Sprintf("%s %s %s", t.What, way, t.Host)
+	}
+	return fmt.Sprintf("%s %s %s: %s", t.What, way, t.Host, portion(t.DoneBytes, t.TotalBytes))
+}
+
+func cameBack(job *shownJob) string {
+	files := filesOf(job.Outputs.Files, job.Outputs.SizeBytes)
+	switch {
+	case job.Outputs.Manifest == "":
+		return whyNoOutputs(&job.Job)
+	case job.Outputs.KeptUntil.IsZero():
+		return fmt.Sprintf("%s, kept for 'charter fetch %d'", files, job.ID)
+	}
+	return fmt.Sprintf("%s, fetched, and kept until %s", files, fullMoment(job.Outputs.KeptUntil))
 }
 
 func timeAllowed(job *api.Job) string {

@@ -11,6 +11,7 @@ import (
 	"runtime"
 	"slices"
 	"strings"
+	"sync/atomic"
 
 	"github.com/spf13/cobra"
 	"golang.org/x/sync/errgroup"
@@ -203,13 +204,18 @@ func (o *simOptions) checkOut(path string, trials []*trial) error {
 }
 
 func (o *simOptions) replay(stderr io.Writer, w *workload.Workload, s *site.Site, trials []*trial) error {
-	meter := newMeter(stderr, len(w.Jobs)*len(trials))
+	meter, total := newMeter(stderr), int64(len(w.Jobs)*len(trials))
 	defer meter.close()
+	var replayed atomic.Int64
+	add := func(jobs int) {
+		done := replayed.Add(int64(jobs))
+		meter.show(func() string { return fmt.Sprintf("replayed %d of %d jobs (%d%%)", done, total, 100*done/total) })
+	}
 	var group errgroup.Group
 	group.SetLimit(runtime.GOMAXPROCS(0))
 	for _, t := range trials {
 		group.Go(func() error {
-			result := sim.Replay(w, s, t.policies, meter.add)
+			result := sim.Replay(w, s, t.policies, add)
 			t.Summary, t.notes = result.Summary(), result.Notes()
 			if o.out == "" {
 				return nil

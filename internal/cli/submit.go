@@ -25,7 +25,7 @@ func newSubmitCommand() *cobra.Command {
 	cmd := describesJob(&cobra.Command{
 		Use:   "submit",
 		Short: "Book a job and return",
-		Long:  "Book a job, to run in this folder with this environment.\n\n" + kindsOfJob,
+		Long:  "Book a job, to run in this folder with this environment. On other machines it gets a\ncopy of the folder, less what git ignores, and only the variables named with --env.\n\n" + kindsOfJob,
 		Example: `  charter submit --time 2h --gpus 1 --deadline 'Fri 09:00' -- python train.py
   charter submit --array 1-100%8 --time 30m -- sh -c './blast.sh $CHARTER_TASK'
   charter submit job.yaml --deadline +6h`,
@@ -34,7 +34,7 @@ func newSubmitCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			answer, err := job.send(cmd.Context(), server.Submit)
+			answer, err := job.send(cmd, server, server.Submit)
 			if err != nil {
 				return err
 			}
@@ -70,7 +70,7 @@ func newQuoteCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
-			answer, err := job.send(cmd.Context(), server.Quote)
+			answer, err := job.send(cmd, server, server.Quote)
 			if err != nil {
 				return err
 			}

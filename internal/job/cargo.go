@@ -53,6 +53,8 @@ func (s *Step) checkCargo() *FieldError {
 	switch {
 	case strings.HasPrefix(s.Container, "-"):
 		return invalid("image", "%.100q would be taken for an option; give an image's name, as in python:3.13", s.Container)
+	case s.Container != "" && s.Interrupt == Pause:
+		return invalid("image", "a task in a container cannot be paused; set interrupt to never, restart or checkpoint")
 	case s.CheckpointDir != "" && s.Interrupt != Checkpoint:
 		return invalid("checkpoint-dir", "it needs interrupt to be checkpoint")
 	case s.CheckpointDir != "":

@@ -56,7 +56,7 @@ func (strict[T]) Schema(registry huma.Registry) *huma.Schema {
 }
 
 var (
-	errNotText  = errors.New("it is not valid UTF-8; to give other bytes in command, dir or env, set base64")
+	errNotText  = errors.New("it is not valid UTF-8; to give other bytes in a command, a path or env, set base64")
 	errTrailing = errors.New("more follows the object")
 )
 
@@ -152,6 +152,8 @@ func describe(t reflect.Type) string {
 		return "an array, each item " + describe(t.Elem())
 	case t.Kind() == reflect.String:
 		return "a string, in quotes"
+	case t.Kind() == reflect.Pointer:
+		return "an object, with the fields that /openapi.yaml lists"
 	case t.Kind() == reflect.Bool:
 		return "true or false"
 	}

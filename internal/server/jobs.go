@@ -28,6 +28,7 @@ func (s *server) get(ctx context.Context, in *jobInput) (*api.JobDetail, error) 
 		detail.ExitCode, err = s.exitCode(ctx, history.Job)
 		return detail, err
 	}
+	detail.Transfers = each(s.loop.traffic.Transfers(in.ID), renderTransfer)
 	return detail, s.loop.view(func(e *engine.Engine) {
 		// A job's end is told only once it is stored.
 		if live, ok := e.Explain(in.ID); ok && !live.Job.State.Final() {

@@ -55,6 +55,13 @@ func (s *server) renderJob(j *job.Job) api.Job {
 		Retries:         step.Retries,
 		Interrupt:       string(step.Interrupt),
 		GraceSeconds:    seconds(step.Grace),
+
+		Cargo:         renderCargo(spec.Cargo),
+		Output:        each(step.Outputs, escapeBytes),
+		CheckpointDir: escapeBytes(step.CheckpointDir),
+		Setup:         escapeBytes(step.Setup),
+		Image:         step.Container,
+		Notify:        escapeBytes(spec.Notify),
 	}
 	if step.Interrupt == job.Checkpoint {
 		rendered.Signal, rendered.Checkpoints = cmp.Or(step.Signal, "TERM"), s.evidence(j)

@@ -29,6 +29,10 @@ func (s *server) routes() http.Handler {
 	route(r, "GET /v1/jobs/{id}/attempts", "attempts", "List a job's attempts that have ended", s.attempts)
 	route(r, "GET /v1/jobs/{id}/wait", "wait", "Get a job once it has finished, or the timeout has passed", s.wait)
 	r.frames("GET /v1/jobs/{id}/logs", "logs", "Stream a job's output, one frame a line")
+	route(r, "GET /v1/jobs/{id}/outputs", "outputs", "Describe what has come back from a job's hosts", s.outputs)
+	route(r, "DELETE /v1/jobs/{id}/outputs", "discard", "Drop a finished job's outputs from the server", s.discard)
+	route(r, "POST /v1/jobs/{id}/fetched", "fetched", "Say that a job's outputs are in place", s.fetched)
+	r.upgrade("GET /v1/cargo", "cargo", "Switch to the protocol that carries folders and outputs")
 	route(r, "POST /v1/jobs/{id}/cancel", "cancel", "Order a job to stop", s.cancel)
 	route(r, "POST /v1/jobs/{id}/extend", "extend", "Ask for a new time limit or deadline", s.extend)
 	route(r, "GET /v1/calendar", "calendar", "List who has what, and when", s.calendar)
@@ -104,6 +108,13 @@ func (r router) frames(pattern, id, summary string) {
 		"default": {Description: "Error", Content: content("application/json", reflect.TypeFor[api.Error]())},
 	}
 	huma.Register(r.api, op, r.server.logs)
+}
+
+// upgrade adds the route for cargo.
+func (r router) upgrade(pattern, id, summary string) {
+	op := operation(pattern, id, summary)
+	op.DefaultStatus = http.StatusSwitchingProtocols
+	huma.Register(r.api, op, r.server.carry)
 }
 
 func operation(pattern, id, summary string) huma.Operation {

@@ -11,6 +11,7 @@ import (
 	"sync"
 	"time"
 
+	"charter/internal/cargo"
 	"charter/internal/policy"
 	"charter/internal/site"
 	"charter/internal/store"
@@ -27,6 +28,7 @@ type server struct {
 	siteFile siteFile
 	site     *site.Site
 	store    *store.Store
+	cargo    *cargo.Store
 	loop     *loop
 	gate     *gate
 	keys     keyLocks
@@ -74,6 +76,9 @@ func (s *server) run(ctx context.Context, lock *folderLock) (err error) {
 		return err
 	}
 	defer func() { err = errors.Join(err, s.store.Close()) }()
+	if s.cargo, err = cargo.Open(s.config.Home.Cargo()); err != nil {
+		return err
+	}
 	if s.config.ForgetMissingHosts {
 		if err := s.store.FailJobsOnMissingHosts(ctx, now()); err != nil {
 			return err
@@ -110,9 +115,12 @@ func (s *server) run(ctx context.Context, lock *folderLock) (err error) {
 	return nil
 }
 
-// tidy keeps a server that never leaves from holding the environment of every job that it has run.
+// tidy keeps a server from holding the environment and the files of every job that it has run.
 func (s *server) tidy(ctx context.Context) {
 	for ticks := time.Tick(time.Hour); ; {
+		if err := s.sweepCargo(ctx); err != nil {
+			s.config.Log.Warn("cannot remove the files of finished jobs", "error", err)
+		}
 		select {
 		case <-s.gate.open.Done():
 			return

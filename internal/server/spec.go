@@ -25,14 +25,23 @@ func buildSpec(r api.JobRequest, s *site.Site) (*job.Spec, error) {
 		Retries:   r.Retries,
 		Interrupt: job.Never,
 		Trust:     r.TrustCheckpoint,
+
+		Outputs: r.Output, CheckpointDir: r.CheckpointDir, Setup: r.Setup, Container: r.Image,
 	}
-	spec := &job.Spec{Name: r.Name, Dir: r.Dir, Env: r.Env, After: convert[job.ID](r.After)}
+	spec := &job.Spec{Name: r.Name, Dir: r.Dir, Env: r.Env, After: convert[job.ID](r.After), Notify: r.Notify}
+	if r.Away {
+		spec.Env = r.Exported()
+	}
+	if leaves, _ := travel(&r, &step, s); leaves {
+		spec.Cargo = &job.Cargo{Env: exportedNames(&r), Away: r.Away}
+	}
 	parseGPUs := func(text string) (n int64, err error) {
 		step.GPUType, n, err = job.ParseGPUs(text)
 		return n, err
 	}
 	if err := cmp.Or(
 		checkProcess(r),
+		checkInputs(r),
 		setKind(spec, r),
 		parseField("time", r.Time, parseLimit, &step.Limit),
 		parseField("estimate", r.Estimate, unit.ParseDuration, &step.Estimate),
@@ -51,18 +60,14 @@ func buildSpec(r api.JobRequest, s *site.Site) (*job.Spec, error) {
 	return spec, nil
 }
 
-// decodeBase64 gives a request its real command, dir and env.
-func decodeBase64(r *api.JobRequest) error {
+// decodeBase64 gives a request its real strings.
+func decodeBase64(r *api.JobRequest) (err error) {
 	if !r.Base64 {
 		return nil
 	}
 	r.Base64 = false
-	err := parseField("dir", r.Dir, fromBase64, &r.Dir)
-	for i, argument := range r.Command {
-		err = cmp.Or(err, parseField("command", argument, fromBase64, &r.Command[i]))
-	}
-	for i, variable := range r.Env {
-		err = cmp.Or(err, parseField("env", variable, fromBase64, &r.Env[i]))
+	for field, text := range r.Exact() {
+		err = cmp.Or(err, parseField(field, *text, fromBase64, text))
 	}
 	return err
 }
@@ -87,6 +92,14 @@ func checkProcess(r api.JobRequest) error {
 		}
 	}
 	return nil
+}
+
+// checkInputs checks what only the client acts on, so that it is at fault on every site or on none.
+func checkInputs(r api.JobRequest) error {
+	if err := job.CheckPaths("input", r.Input...); err != nil {
+		return rejected(err)
+	}
+	return parseField("folder_limit", r.FolderLimit, unit.ParseBytes, new(unit.Bytes))
 }
 
 func setKind(spec *job.Spec, r api.JobRequest) error {

@@ -50,6 +50,9 @@ func (s *server) book(ctx context.Context, r api.JobRequest, submit world.Submit
 	if err := spec.Validate(now()); err != nil {
 		return nil, rejected(err)
 	}
+	if err := s.load(spec, &r, submit.Quote); err != nil {
+		return nil, err
+	}
 	submit.Spec, submit.Offers = spec, true
 	return s.askAfterOthers(ctx, submit, digest)
 }
@@ -116,10 +119,13 @@ func (s *server) earlierAnswer(ctx context.Context, key string, digest []byte) (
 func digestOf(r api.JobRequest, environment store.EnvironmentHash) []byte {
 	hash := sha256.New()
 	hash.Write(environment[:])
-	for _, exact := range append([]string{r.Dir}, r.Command...) { // JSON could alter these
-		hash.Write([]byte(exact + "\x00"))
+	r.Env, r.Cargo = nil, nil             // a retry is the same request, whatever has become of the folder
+	for field, exact := range r.Exact() { // JSON could alter these
+		if *exact != "" || field == "command" {
+			hash.Write([]byte(*exact + "\x00"))
+		}
 	}
-	r.Dir, r.Command, r.Env = "", nil, nil
+	r.Dir, r.Command = "", nil
 	_ = json.NewEncoder(hash).Encode(r) // it was decoded from JSON, and a hash takes any write
 	return hash.Sum(nil)
 }

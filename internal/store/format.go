@@ -49,13 +49,28 @@ type storedSpec struct {
 
 type exactStrings struct {
 	Dir      []byte     `json:"dir"`
-	Commands [][][]byte `json:"commands"` // by step and argument
+	Commands [][][]byte `json:"commands"`         // by step and argument
+	Others   [][]byte   `json:"others,omitempty"` // in the order of otherStrings
+}
+
+func otherStrings(spec *job.Spec) []*string {
+	texts := []*string{&spec.Notify}
+	for i := range spec.Steps {
+		step := &spec.Steps[i]
+		texts = append(texts, &step.CheckpointDir, &step.Setup)
+		for n := range step.Outputs {
+			texts = append(texts, &step.Outputs[n])
+		}
+	}
+	return texts
 }
 
 func storeSpec(spec *job.Spec) storedSpec {
 	notText := func(s string) bool { return !utf8.ValidString(s) }
 	hasBytes := func(step job.Step) bool { return slices.ContainsFunc(step.Command, notText) }
-	if !notText(spec.Dir) && !slices.ContainsFunc(spec.Steps, hasBytes) {
+	others := otherStrings(spec)
+	otherBytes := slices.ContainsFunc(others, func(s *string) bool { return notText(*s) })
+	if !notText(spec.Dir) && !slices.ContainsFunc(spec.Steps, hasBytes) && !otherBytes {
 		return storedSpec{Spec: spec}
 	}
 	exact := &exactStrings{Dir: []byte(spec.Dir), Commands: make([][][]byte, len(spec.Steps))}
@@ -64,12 +79,19 @@ func storeSpec(spec *job.Spec) storedSpec {
 			exact.Commands[i] = append(exact.Commands[i], []byte(argument))
 		}
 	}
+	for i := 0; otherBytes && i < len(others); i++ {
+		exact.Others = append(exact.Others, []byte(*others[i]))
+	}
 	return storedSpec{spec, exact}
 }
 
 func (s storedSpec) restore() *job.Spec {
 	if s.Exact != nil {
 		s.Dir = string(s.Exact.Dir)
+		others := otherStrings(s.Spec)
+		for i, text := range s.Exact.Others {
+			*others[i] = string(text)
+		}
 		for i, command := range s.Exact.Commands {
 			for n, argument := range command {
 				s.Steps[i].Command[n] = string(argument)

@@ -95,6 +95,15 @@ const (
 	listByName  = `SELECT id FROM jobs INDEXED BY jobs_by_name WHERE name = ? AND state = ? AND id < ? ORDER BY id DESC LIMIT ?`
 )
 
+// LiveCargo returns the manifests of the folders that unfinished jobs have along.
+func (s *Store) LiveCargo(ctx context.Context) (manifests []string, err error) {
+	err = s.reader.transact(ctx, func(t *transaction) {
+		manifests = query(t, column[string], `SELECT DISTINCT spec ->> '$.cargo.manifest' AS manifest
+			FROM jobs INDEXED BY jobs_by_state JOIN specs ON job = id WHERE state IN ('waiting', 'running') AND manifest != ''`)
+	})
+	return manifests, err
+}
+
 // Counts is how many jobs are stored.
 type Counts struct {
 	Waiting, Running int

@@ -1,0 +1,152 @@
+package server
+
+import (
+	"cmp"
+	"context"
+	"errors"
+	"slices"
+	"time"
+
+	"charter/api"
+	"charter/internal/cargo"
+	"charter/internal/job"
+	"charter/internal/store"
+	"charter/internal/unit"
+)
+
+// spare is what the store keeps that no job needs, so that a folder that is submitted again need not be sent.
+// The grace covers an upload, which nothing holds until its job is accepted.
+var spare = cargo.Cache{Size: 10 << 30, Age: 14 * 24 * time.Hour, Grace: 6 * time.Hour}
+
+func fetchedHold(id job.ID) string { return id.Hold("fetched") }
+
+func (s *server) outputs(ctx context.Context, in *jobInput) (*api.Outputs, error) {
+	history, err := s.history(ctx, in.ID, store.AttemptFilter{})
+	if err != nil {
+		return nil, err
+	}
+	m, outputs, err := s.outputsOf(history.Job)
+	if err == nil && len(m) > 0 {
+		_, err = s.cargo.Save(m)
+	}
+	return outputs, err
+}
+
+func (s *server) outputsOf(j *job.Job) (cargo.Manifest, *api.Outputs, error) {
+	outputs := &api.Outputs{Dir: []byte(j.Spec.Dir), Since: renderTime(j.Submitted)}
+	if j.Spec.Cargo != nil {
+		outputs.Since = renderTime(cmp.Or(j.Spec.Cargo.Taken, j.Submitted))
+	}
+	var named []string
+	for i := range j.Spec.Steps {
+		named = append(named, j.Spec.Steps[i].Outputs...)
+	}
+	m, err := s.cargo.Merged(j.ID.OutputsHold())
+	// A host has no say over the rest of the user's folder.
+	if m = m.Under(named); len(m) == 0 {
+		return nil, outputs, err
+	}
+	outputs.Manifest = m.ID().String()
+	outputs.Files, outputs.SizeBytes = m.Total()
+
+	fetched, err := s.cargo.Held(fetchedHold(j.ID))
+	outputs.Fetched = each(fetched, cargo.ID.String)
+	if err == nil && j.State.Final() && slices.Contains(outputs.Fetched, outputs.Manifest) {
+		var last time.Time
+		last, err = s.cargo.HoldChanged(fetchedHold(j.ID))
+		outputs.KeptUntil = renderTime(max(unit.FromTime(last), j.Finished)).Add(api.KeptAfterFetch)
+	}
+	return m, outputs, err
+}
+
+type fetchedInput struct {
+	ID   job.ID `path:"id"`
+	Body strict[api.FetchedRequest]
+}
+
+func (s *server) fetched(ctx context.Context, in *fetchedInput) (*api.Outputs, error) {
+	id, err := cargo.ParseID(in.Body.value.Manifest)
+	if err == nil {
+		_, err = s.cargo.Manifest(id)
+	}
+	if err != nil {
+		return nil, invalid("manifest", "the server has no such manifest; give the one that it named")
+	}
+	history, err := s.history(ctx, in.ID, store.AttemptFilter{})
+	if err != nil {
+		return nil, err
+	}
+	_, outputs, err := s.outputsOf(history.Job)
+	if err != nil || slices.Contains(outputs.Fetched, id.String()) {
+		return outputs, err
+	}
+	if err := s.cargo.Hold(fetchedHold(in.ID), id); err != nil {
+		return nil, err
+	}
+	_, outputs, err = s.outputsOf(history.Job)
+	return outputs, err
+}
+
+// discard returns the outputs that it has dropped.
+func (s *server) discard(ctx context.Context, in *jobInput) (*api.Outputs, error) {
+	history, err := s.history(ctx, in.ID, store.AttemptFilter{})
+	if err != nil {
+		return nil, err
+	}
+	if !history.Job.State.Final() {
+		return nil, conflict("", "job %d has not finished; wait for it, or cancel it", in.ID)
+	}
+	_, outputs, err := s.outputsOf(history.Job)
+	if err != nil {
+		return nil, err
+	}
+	return outputs, s.dropOutputs(in.ID)
+}
+
+func (s *server) dropOutputs(id job.ID) error {
+	return errors.Join(s.cargo.Release(id.OutputsHold()), s.cargo.Release(fetchedHold(id)))
+}
+
+// sweepCargo removes what no job needs.
+func (s *server) sweepCargo(ctx context.Context) error {
+	if empty, err := s.cargo.Empty(); empty || err != nil {
+		return err
+	}
+	holds, err := s.cargo.Holds()
+	for _, hold := range holds {
+		err = errors.Join(err, s.releaseIfSpent(ctx, hold.Name))
+	}
+	live, listErr := s.store.LiveCargo(ctx)
+	if listErr != nil {
+		return listErr
+	}
+	cache := spare
+	for _, manifest := range live {
+		id, err := cargo.ParseID(manifest)
+		if err != nil {
+			return err
+		}
+		cache.Keep = append(cache.Keep, id)
+	}
+	return errors.Join(err, s.cargo.Sweep(cache))
+}
+
+func (s *server) releaseIfSpent(ctx context.Context, hold string) error {
+	id, ok := job.HolderOf(hold)
+	if !ok || hold == id.OutputsHold() {
+		return nil
+	}
+	history, err := s.history(ctx, id, store.AttemptFilter{})
+	if err != nil || !history.Job.State.Final() {
+		return err
+	}
+	if hold != fetchedHold(id) {
+		return s.cargo.Release(hold)
+	}
+	_, outputs, err := s.outputsOf(history.Job)
+	if err != nil || outputs.KeptUntil.IsZero() || time.Now().Before(outputs.KeptUntil) {
+		return err
+	}
+	s.config.Log.Info("dropping outputs that have been fetched", "job", id)
+	return s.dropOutputs(id)
+}
