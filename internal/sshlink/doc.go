@@ -9,5 +9,6 @@
 //
 // The session begins as a conversation with sh, which finds the host's platform and installs the binary
 // for it (install.go, binary.go). The shell then becomes that binary, and the session a multiplexer
-// (link.go). SSH's own channels would cost a login shell each, and sshd allows only ten.
+// (link.go). A session for each stream would cost a login shell, and sshd allows only ten. Where sshd
+// permits, forwarded channels widen the session (lanes.go).
 package sshlink

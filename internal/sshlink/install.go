@@ -48,10 +48,11 @@ func Output(ctx context.Context, host Host, args ...string) (output []byte, _ er
 
 // start runs charter with args on the host, and has greet take its first output.
 func start(ctx context.Context, host Host, args []string, greet func(*openSSH) error) (*openSSH, error) {
-	ssh, err := startSSH(host)
+	ssh, err := startSSH(ctx, host)
 	if err != nil {
 		return nil, err
 	}
+	defer os.RemoveAll(ssh.sockets)
 	keep := context.AfterFunc(ctx, ssh.kill)
 	if err = install(ssh, host, args); err == nil {
 		if err = greet(ssh); err != nil {

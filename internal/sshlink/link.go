@@ -25,13 +25,15 @@ const (
 // ErrClosed is the Err of a link that this end has closed.
 var ErrClosed = errors.New("the link is closed")
 
+var errHungUp = errors.New("the connection was lost")
+
 func multiplexing() *smux.Config {
 	return &smux.Config{
 		Version:           2, // a window for each stream, so that a stalled one holds up no other
 		KeepAliveInterval: heartbeat,
 		KeepAliveTimeout:  silence,
 		MaxFrameSize:      1<<16 - 16, // with its header, one pipe's worth
-		MaxStreamBuffer:   8 << 20,    // well over ssh's own window
+		MaxStreamBuffer:   16 << 20,   // renewed by halves, and all lanes together hold one half
 		MaxReceiveBuffer:  1 << 30,    // never the limit, since reaching it would stop every stream
 	}
 }
@@ -50,16 +52,22 @@ type Link struct {
 // Dial never prompts, and gives up by itself on a host that does not answer. ctx bounds Dial alone, and
 // not the link. An error says what to do, and leaves it to the caller to name the host.
 func Dial(ctx context.Context, host Host, args ...string) (*Link, error) {
+	var session *smux.Session
 	ssh, err := start(ctx, host, args, func(ssh *openSSH) error {
-		_, err := ask(ssh, strings.NewReader("")) // Serve's greeting
+		socket, err := ask(ssh, strings.NewReader("")) // Serve speaks first
+		if err != nil {
+			return err
+		}
+		transport, err := openLanes(ctx, ssh, socket)
+		if err == nil {
+			session, err = smux.Client(transport, multiplexing())
+		}
 		return err
 	})
 	if err != nil {
-		return nil, err
-	}
-	session, err := smux.Client(transport{ssh, ssh, ssh}, multiplexing())
-	if err != nil {
-		ssh.Close()
+		if session != nil {
+			session.Close()
+		}
 		return nil, err
 	}
 	link := &Link{session: session, done: make(chan struct{})}
@@ -116,10 +124,14 @@ func (l *Link) Close() {
 //
 // What the process last wrote to standard error becomes part of Link.Err.
 func Serve(handle func(net.Conn)) error {
-	if _, err := fmt.Println("\n" + marker + "serving"); err != nil {
+	transport, err := acceptLanes(struct {
+		io.Reader
+		io.WriteCloser
+	}{os.Stdin, os.Stdout})
+	if err != nil {
 		return err
 	}
-	session, err := smux.Server(transport{os.Stdin, os.Stdout, os.Stdout}, multiplexing())
+	session, err := smux.Server(transport, multiplexing())
 	if err != nil {
 		return err
 	}

@@ -60,7 +60,7 @@ func obey(conn net.Conn) {
 func fakeHost(t *testing.T, prelude string) string {
 	t.Helper()
 	home := t.TempDir()
-	script := "#!/bin/sh\nprintf '%s\\n' \"$@\" >~/arguments\n" + prelude + "\nfor command; do :; done\nexec sh -c \"$command\"\n"
+	script := "#!/bin/sh\n[ $1 = -O ] && exit 255\nprintf '%s\\n' \"$@\" >~/arguments\n" + prelude + "\nfor command; do :; done\nexec sh -c \"$command\"\n"
 	must(t, os.WriteFile(filepath.Join(home, "ssh"), []byte(script), 0o700))
 	t.Setenv("HOME", home)
 	t.Setenv("PATH", home+":"+os.Getenv("PATH"))
@@ -150,6 +150,25 @@ func TestCloseEndsStreams(t *testing.T) {
 	link.Close()
 	if _, err := io.ReadAll(conn); err == nil || !errors.Is(link.Err(), ErrClosed) {
 		t.Errorf("the stream ended with %v, and the link with %v", err, link.Err())
+	}
+}
+
+type bufferLane struct{ bytes.Buffer }
+
+func (*bufferLane) Close() error { return nil }
+
+func TestLanesKeepBytesInOrder(t *testing.T) {
+	l := &lanes{all: []io.ReadWriteCloser{new(bufferLane), new(bufferLane), new(bufferLane)}}
+	sent := bytes.Repeat([]byte(rand.Text()), stripe/2)
+	for part := range slices.Chunk(sent, 2*stripe+1) {
+		_, err := l.Write(part)
+		must(t, err)
+	}
+	if share := l.all[2].(*bufferLane).Len(); share != 4*stripe {
+		t.Errorf("the last lane has %d bytes of %d", share, len(sent))
+	}
+	if got, err := io.ReadAll(l); !bytes.Equal(got, sent) || !errors.Is(err, errHungUp) {
+		t.Errorf("got %d bytes of %d, and %v", len(got), len(sent), err)
 	}
 }
 

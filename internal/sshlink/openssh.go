@@ -7,6 +7,8 @@ import (
 	"fmt"
 	"os"
 	"os/exec"
+	"path/filepath"
+	"slices"
 	"syscall"
 	"time"
 
@@ -24,8 +26,6 @@ var overrides = []string{
 	"RequestTTY=no", "RemoteCommand=none", "PermitLocalCommand=no", "LogLevel=ERROR",
 	// It lasts for days, so it must not hold the user's ports, nor lend out the user's agent or display.
 	"ClearAllForwardings=yes", "ForwardAgent=no", "ForwardX11=no",
-	// A master that the user has opened is used, but the user's sessions must not come to depend on ours.
-	"ControlMaster=no",
 	// This ends an ssh that has lost both its host and its parent.
 	"ServerAliveInterval=30", "ServerAliveCountMax=4",
 }
@@ -38,6 +38,7 @@ type openSSH struct {
 	*bufio.Reader
 	from, to *os.File
 	login    []string // the arguments with which the user would log in
+	sockets  string   // a private folder while the link is being set up; empty if ssh is not its own master
 	said     lastWords
 	kill     func()
 	exited   chan struct{}
@@ -59,28 +60,49 @@ func loginArguments(host Host) ([]string, error) {
 	return append(args, "--", address.Host), nil
 }
 
-func startSSH(host Host) (*openSSH, error) {
+// sharing returns the options for a master connection. One that the user has open is used, since it may have
+// taken a second factor. Otherwise ssh is a master for our lanes alone, so that nothing else depends on it.
+func (s *openSSH) sharing(ctx context.Context) []string {
+	ctx, cancel := context.WithTimeout(ctx, patience)
+	defer cancel()
+	if command(ctx, slices.Concat([]string{"-O", "check"}, s.login)).Run() != nil {
+		s.sockets, _ = socketFolder() // without it there are no lanes
+	}
+	if s.sockets == "" {
+		return []string{"-o", "ControlMaster=no"}
+	}
+	return []string{"-o", "ControlMaster=yes", "-o", "ControlPersist=no", "-S", s.control()}
+}
+
+func (s *openSSH) control() string { return filepath.Join(s.sockets, "control") }
+
+// command returns an ssh that cannot prompt, and is killed with its proxies when ctx ends.
+func command(ctx context.Context, args []string) *exec.Cmd {
+	cmd := exec.CommandContext(ctx, "ssh", args...)
+	cmd.Env = append(os.Environ(), neverAsk...)
+	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
+	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) }
+	cmd.WaitDelay = parting
+	return cmd
+}
+
+func startSSH(ctx context.Context, host Host) (*openSSH, error) {
 	login, err := loginArguments(host)
 	if err != nil {
 		return nil, err
 	}
-	var args []string
+	life, kill := context.WithCancel(context.Background())
+	ssh := &openSSH{login: login, kill: kill, exited: make(chan struct{})}
+	args := ssh.sharing(ctx)
 	for _, option := range overrides {
 		args = append(args, "-o", option)
 	}
 	// The user's login shell may be of any family, and all of them understand this much.
-	args = append(append(args, login...), "exec sh")
-
-	ctx, kill := context.WithCancel(context.Background())
-	ssh := &openSSH{login: login, kill: kill, exited: make(chan struct{})}
-	cmd := exec.CommandContext(ctx, "ssh", args...)
-	cmd.Env = append(os.Environ(), neverAsk...)
+	cmd := command(life, slices.Concat(args, login, []string{"exec sh"}))
 	cmd.Stderr = &ssh.said
-	cmd.SysProcAttr = &syscall.SysProcAttr{Setsid: true}
-	cmd.Cancel = func() error { return syscall.Kill(-cmd.Process.Pid, syscall.SIGKILL) } // with its proxies
-	cmd.WaitDelay = parting
 	if err := ssh.start(cmd); err != nil {
 		kill()
+		os.Remove(ssh.sockets)
 		return nil, fmt.Errorf("cannot run ssh: %w; charter needs the OpenSSH client on its PATH", err)
 	}
 	go func() {

@@ -1,31 +1,12 @@
 package sshlink
 
 import (
-	"errors"
 	"io"
 	"net"
 	"sync"
 	"sync/atomic"
 	"time"
 )
-
-var errHungUp = errors.New("the connection was lost")
-
-// transport is what the multiplexer runs over. That hands a read error on to every stream, where an
-// io.EOF would pass for the stream's proper end.
-type transport struct {
-	in io.Reader
-	io.Writer
-	io.Closer
-}
-
-func (t transport) Read(p []byte) (int, error) {
-	n, err := t.in.Read(p)
-	if errors.Is(err, io.EOF) {
-		err = errHungUp
-	}
-	return n, err
-}
 
 // stream is a multiplexer's stream that is safe to close early. A plain one that is closed grants no more
 // window, so the other end, if it is still writing, would block for ever.

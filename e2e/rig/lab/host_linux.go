@@ -38,6 +38,7 @@ type Spec struct {
 	Disk      int64         // if set, alice's home holds only this many bytes, and does not survive a reboot
 	RoundTrip time.Duration // of the link to it, when it is called by its name
 	Rate      int           // bytes a second each way, likewise; zero for no limit
+	SSHD      string        // lines to add to its sshd_config
 }
 
 // Host is one machine of a lab. Its sshd listens on the ports 22 and 2222.
@@ -57,7 +58,7 @@ func (l *Lab) Add(spec Spec) *Host {
 	l.hosts++
 	h := &Host{Name: fmt.Sprint("node", l.hosts), Address: fmt.Sprint(subnet, l.hosts+1), lab: l, spec: spec, number: l.hosts}
 	l.Write(h.Name+"/sshd/passwd", passwd)
-	l.Write(h.Name+"/sshd/config", serverConfig)
+	l.Write(h.Name+"/sshd/config", serverConfig+spec.SSHD)
 	l.Write(h.Name+"/sshd/authorized_keys", l.read("user_key.pub"))
 	l.must(os.Chmod(l.Write(h.Name+"/sshd/host_key", l.read("host_key")), 0o600))
 	l.must(os.Mkdir(l.path(h.Name+"/alice"), 0o755))
@@ -117,13 +118,18 @@ func (h *Host) Shell(script string) string {
 }
 
 // Received returns how many bytes have reached the host since it booted.
-func (h *Host) Received() int64 {
+func (h *Host) Received() int64 { return int64(h.traffic().RxBytes) }
+
+// Sent returns how many bytes have left it.
+func (h *Host) Sent() int64 { return int64(h.traffic().TxBytes) }
+
+func (h *Host) traffic() procfs.NetDevLine {
 	h.lab.tb.Helper()
 	holder, err := procfs.NewProc(h.system.holder.Process.Pid)
 	h.lab.must(err)
 	devices, err := holder.NetDev()
 	h.lab.must(err)
-	return int64(devices["eth0"].RxBytes)
+	return devices["eth0"]
 }
 
 // Logins returns how many connections the host has ever let in.
