@@ -21,6 +21,8 @@ type account struct {
 	lease      *plan.Lease // as policies last saw it; nil once anything changes
 	leaseUntil unit.Time
 	visited    uint64
+
+	oneStep [1]stepAccount // spares most jobs an allocation
 }
 
 type stepAccount struct {

@@ -28,6 +28,7 @@ type Book struct {
 	yielding *btree.BTreeG[entry] // those running that allow interruption, by end
 	orders   *btree.BTreeG[entry] // those running that have a cut or a pause to come, by when
 	visits   uint64
+	recent   *account // that was looked up last, and mostly is again
 }
 
 // New returns a book with nothing in it but the hosts' maintenance.
@@ -56,14 +57,15 @@ func New(layout *plan.Layout) *Book {
 
 // Open starts an account for a job, after those of its parents. Its slots must end by due.
 func (b *Book) Open(j *job.Job, due unit.Time) {
-	a := &account{job: j, due: due, steps: make([]stepAccount, len(j.Spec.Steps)), dependents: j.Spec.Dependents()}
+	a := &account{job: j, due: due, dependents: j.Spec.Dependents()}
+	a.steps = append(a.oneStep[:0], make([]stepAccount, len(j.Spec.Steps))...)
 	for i := range j.Spec.Steps {
 		if step := &j.Spec.Steps[i]; step.AtOnce() < step.Tasks() {
 			a.steps[i].throttle = new(plan.NewThrottle(step))
 		}
 	}
 	for _, id := range j.Spec.After {
-		if parent := b.accounts[id]; parent != nil {
+		if parent := b.account(id); parent != nil {
 			parent.children, parent.lease = append(parent.children, j.ID), nil
 		}
 	}
@@ -73,7 +75,7 @@ func (b *Book) Open(j *job.Job, due unit.Time) {
 
 // Review takes note of a job's new spec, or of new evidence that it can checkpoint.
 func (b *Book) Review(id job.ID) {
-	a := b.accounts[id]
+	a := b.account(id)
 	for i := range a.steps {
 		a.steps[i].costs = new(plan.CostsOf(b.Room.Site, &a.job.Spec.Steps[i], a.job.Progress[i].Proved))
 	}
@@ -83,17 +85,26 @@ func (b *Book) Review(id job.ID) {
 // Close ends the account of a job that has no grants.
 func (b *Book) Close(id job.ID) {
 	b.Unbook(id)
-	for _, parent := range b.accounts[id].job.Spec.After {
-		if a := b.accounts[parent]; a != nil {
+	for _, parent := range b.account(id).job.Spec.After {
+		if a := b.account(parent); a != nil {
 			a.children = slices.DeleteFunc(a.children, func(child job.ID) bool { return child == id })
 		}
 	}
 	delete(b.accounts, id)
+	b.recent = nil
+}
+
+// account returns a job's account, or nil.
+func (b *Book) account(id job.ID) *account {
+	if b.recent == nil || b.recent.job.ID != id {
+		b.recent = b.accounts[id]
+	}
+	return b.recent
 }
 
 // SetDue changes when a job's slots must end, and returns the time that it replaces.
 func (b *Book) SetDue(id job.ID, due unit.Time) unit.Time {
-	a := b.accounts[id]
+	a := b.account(id)
 	if a.due, due = due, a.due; a.due != due {
 		a.lease = nil
 	}
@@ -111,13 +122,17 @@ func (b *Book) Amend(s *plan.Segment) {
 		b.insert(s)
 		return
 	}
-	a := b.accounts[s.Job]
+	a := b.account(s.Job)
 	b.removeGranted(a, old)
 	b.insertGranted(a, s)
 }
 
-// Release frees a grant's segment.
-func (b *Book) Release(id plan.GrantID) { b.remove(b.granted[id]) }
+// Release frees a grant's segment, and returns the span that it held.
+func (b *Book) Release(id plan.GrantID) unit.Span {
+	s := b.granted[id]
+	b.remove(s)
+	return s.Span
+}
 
 // Unbook frees all of a job's waiting segments, and returns them.
 func (b *Book) Unbook(id job.ID) []*plan.Segment {
@@ -131,7 +146,7 @@ func (b *Book) Unbook(id job.ID) []*plan.Segment {
 // Trim frees the slots that a step has no use for, now that one of its tasks has ended or come back:
 // the latest, while there are too many, or all, if they count on work that was not saved.
 func (b *Book) Trim(id job.ID, step int) {
-	a := b.accounts[id]
+	a := b.account(id)
 	if a.lease = nil; a.job.Spec.Steps[step].Tasks() == 1 && (a.surplus(step) > 0 || !a.follows(step)) {
 		for len(a.steps[step].waiting) > 0 {
 			b.remove(a.steps[step].waiting[0])
@@ -153,8 +168,8 @@ func (b *Book) Trim(id job.ID, step int) {
 
 // Hold keeps room from being booked until the returned function is called, which must be before the
 // engine next rests. It is for work that has no promise, and does nothing if the room is not free.
-func (b *Book) Hold(s *plan.Segment, need unit.Resources) (release func()) {
-	if !b.Room.Fits(s.Span.Start, s, need) {
+func (b *Book) Hold(now unit.Time, s *plan.Segment, need unit.Resources) (release func()) {
+	if !b.Room.Fits(now, s, need) {
 		return func() {}
 	}
 	b.Room.Edit(s, need, plan.Take)
@@ -162,7 +177,7 @@ func (b *Book) Hold(s *plan.Segment, need unit.Resources) (release func()) {
 }
 
 func (b *Book) insert(s *plan.Segment) {
-	a := b.accounts[s.Job]
+	a := b.account(s.Job)
 	step := &a.steps[s.Step]
 	b.Room.Edit(s, a.job.Spec.Steps[s.Step].Need, plan.Take)
 	if step.throttle != nil {
@@ -178,7 +193,7 @@ func (b *Book) insert(s *plan.Segment) {
 }
 
 func (b *Book) remove(s *plan.Segment) {
-	a := b.accounts[s.Job]
+	a := b.account(s.Job)
 	step := &a.steps[s.Step]
 	b.Room.Edit(s, a.job.Spec.Steps[s.Step].Need, plan.Give)
 	if step.throttle != nil {

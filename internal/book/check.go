@@ -76,7 +76,7 @@ func (b *Book) Revert(c plan.Change) {
 // accountOf returns the account of a segment's job, or nil if there is no such job or step.
 func (b *Book) accountOf(s *plan.Segment) *account {
 	if s != nil {
-		if a := b.accounts[s.Job]; a != nil && s.Step >= 0 && s.Step < len(a.steps) {
+		if a := b.account(s.Job); a != nil && s.Step >= 0 && s.Step < len(a.steps) {
 			return a
 		}
 	}
@@ -130,7 +130,7 @@ func (b *Book) checkSteps(c plan.Change, replaced map[plan.GrantID]*plan.Segment
 }
 
 func (b *Book) checkStep(t touched) error {
-	a := b.accounts[t.job]
+	a := b.account(t.job)
 	// A new grant takes a task that the job's progress still counts as unplaced.
 	if a.job.Spec.Promised() && (a.surplus(t.step)+t.grants != 0 || !a.follows(t.step)) {
 		return ErrUnbacked
@@ -149,7 +149,7 @@ func (b *Book) checkStep(t touched) error {
 		}
 	}
 	for _, id := range a.children {
-		if b.accounts[id].firstStart() < t.span.End {
+		if b.account(id).firstStart() < t.span.End {
 			return ErrOrder
 		}
 	}
@@ -159,7 +159,7 @@ func (b *Book) checkStep(t touched) error {
 // Sound reports whether all of a job's segments suit its terms as they now are. The checker sees only
 // those that a change adds, so this is asked once the terms have changed.
 func (b *Book) Sound(id job.ID) bool {
-	a := b.accounts[id]
+	a := b.account(id)
 	for i := range a.steps {
 		step := &a.steps[i]
 		for _, s := range slices.Concat(step.granted, step.waiting) {

@@ -81,6 +81,9 @@ func (b *Book) Upcoming() iter.Seq[*plan.Segment] {
 	}
 }
 
+// Ahead reports whether anything is booked to happen, other than the ends of running tasks.
+func (b *Book) Ahead() bool { return b.waiting.Len()+b.orders.Len() > 0 }
+
 // Next returns the waiting segment that starts first, or nil.
 func (b *Book) Next() *plan.Segment {
 	if e, found := b.waiting.Min(); found {

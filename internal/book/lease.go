@@ -32,7 +32,7 @@ func (b *Book) Others(now, near unit.Time, id job.ID, spec *job.Spec) []*plan.Le
 	left := mostRunning
 	b.yielding.Ascend(entry{at: near}, func(e entry) bool {
 		s := b.granted[plan.GrantID(e.id)]
-		if a := b.accounts[s.Job]; a.job.Spec.Promised() {
+		if a := b.account(s.Job); a.job.Spec.Promised() {
 			visit(a)
 		} else if s.Job != id && !slices.Contains(spec.After, s.Job) && !b.awaited(a) && b.open(now, a, s) {
 			leases = append(leases, b.TaskLease(s))
@@ -42,7 +42,7 @@ func (b *Book) Others(now, near unit.Time, id job.ID, spec *job.Spec) []*plan.Le
 	})
 	left = mostWaiting / 4
 	visitWaiting := func(e entry) bool {
-		visit(b.accounts[job.ID(e.id)])
+		visit(b.account(job.ID(e.id)))
 		left--
 		return left > 0
 	}
@@ -61,11 +61,11 @@ func (b *Book) open(now unit.Time, a *account, s *plan.Segment) bool {
 
 // awaited reports whether a promised job is booked to follow a job.
 func (b *Book) awaited(a *account) bool {
-	return slices.ContainsFunc(a.children, func(child job.ID) bool { return b.accounts[child].job.Spec.Promised() })
+	return slices.ContainsFunc(a.children, func(child job.ID) bool { return b.account(child).job.Spec.Promised() })
 }
 
 // Movable returns the lease of a promised job, or nil if none of its plan may be changed.
-func (b *Book) Movable(now unit.Time, id job.ID) *plan.Lease { return b.movable(now, b.accounts[id]) }
+func (b *Book) Movable(now unit.Time, id job.ID) *plan.Lease { return b.movable(now, b.account(id)) }
 
 func (b *Book) movable(now unit.Time, a *account) *plan.Lease {
 	if a.lease != nil && now < a.leaseUntil {
@@ -85,7 +85,7 @@ func (b *Book) movable(now unit.Time, a *account) *plan.Lease {
 	if len(l.Booked) == 0 {
 		return nil
 	}
-	if !slices.ContainsFunc(a.job.Spec.After, func(parent job.ID) bool { return b.accounts[parent] != nil }) {
+	if !slices.ContainsFunc(a.job.Spec.After, func(parent job.ID) bool { return b.account(parent) != nil }) {
 		if len(a.children) == 0 {
 			a.lease, a.leaseUntil = l, until
 		}
@@ -98,7 +98,7 @@ func (b *Book) movable(now unit.Time, a *account) *plan.Lease {
 
 // Lease returns all of a job's work, with every task that still runs open to a new length.
 func (b *Book) Lease(id job.ID) *plan.Lease {
-	return b.lease(b.accounts[id], func(s *plan.Segment) bool {
+	return b.lease(b.account(id), func(s *plan.Segment) bool {
 		return s.State != plan.Signalled && s.State != plan.Over
 	})
 }
@@ -124,7 +124,7 @@ func (b *Book) lease(a *account, open func(*plan.Segment) bool) *plan.Lease {
 
 // Lacking returns a lease for the slots that a job lacks, beside all that it has.
 func (b *Book) Lacking(id job.ID) *plan.Lease {
-	a := b.accounts[id]
+	a := b.account(id)
 	l := b.emptyLease(a)
 	for i, step := range a.steps {
 		l.Parts[i].Tasks, l.Parts[i].Kept = max(0, -a.surplus(i)), slices.Concat(step.granted, step.waiting)
@@ -142,7 +142,7 @@ func (b *Book) emptyLease(a *account) *plan.Lease {
 
 // TaskLease returns the lease of one running task of a best-effort job.
 func (b *Book) TaskLease(s *plan.Segment) *plan.Lease {
-	a, running := b.accounts[s.Job], []*plan.Segment{s}
+	a, running := b.account(s.Job), []*plan.Segment{s}
 	part := plan.Part{Step: s.Step, Costs: a.steps[s.Step].costs, Running: running}
 	return &plan.Lease{Job: s.Job, Spec: a.job.Spec, Window: b.window(a), Parts: []plan.Part{part}, Booked: running}
 }
@@ -151,7 +151,7 @@ func (b *Book) TaskLease(s *plan.Segment) *plan.Lease {
 func (b *Book) window(a *account) unit.Span {
 	window := unit.Span{Start: b.Ready(a.job.Spec), End: a.due}
 	for _, id := range a.children {
-		window.End = min(window.End, b.accounts[id].firstStart())
+		window.End = min(window.End, b.account(id).firstStart())
 	}
 	return window
 }

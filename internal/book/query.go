@@ -10,7 +10,7 @@ import (
 
 // Waiting returns a step's waiting segments in order of start. It is good until the book changes.
 func (b *Book) Waiting(id job.ID, step int) []*plan.Segment {
-	return b.accounts[id].steps[step].waiting
+	return b.account(id).steps[step].waiting
 }
 
 // Granted returns a grant's segment.
@@ -19,21 +19,21 @@ func (b *Book) Granted(id plan.GrantID) *plan.Segment { return b.granted[id] }
 // Plan returns all of a job's waiting segments in order of start.
 func (b *Book) Plan(id job.ID) []*plan.Segment {
 	var segments []*plan.Segment
-	for i := range b.accounts[id].steps {
-		segments = append(segments, b.accounts[id].steps[i].waiting...)
+	for i := range b.account(id).steps {
+		segments = append(segments, b.account(id).steps[i].waiting...)
 	}
 	slices.SortStableFunc(segments, plan.ByStart)
 	return segments
 }
 
 // Costs returns those of a job's step.
-func (b *Book) Costs(id job.ID, step int) *plan.Costs { return b.accounts[id].steps[step].costs }
+func (b *Book) Costs(id job.ID, step int) *plan.Costs { return b.account(id).steps[step].costs }
 
 // End returns when a job's last segment ends, or Never if some task has none. For a job that is not in
 // the book, and so has finished, it returns zero.
 func (b *Book) End(id job.ID) unit.Time {
 	var end unit.Time
-	if a := b.accounts[id]; a != nil {
+	if a := b.account(id); a != nil {
 		for i := range a.steps {
 			end = max(end, a.end(i))
 		}
@@ -52,7 +52,7 @@ func (b *Book) Ready(spec *job.Spec) unit.Time {
 
 // StepReady is Ready for one step of a job in the book.
 func (b *Book) StepReady(id job.ID, step int) unit.Time {
-	a := b.accounts[id]
+	a := b.account(id)
 	ready := b.Ready(a.job.Spec)
 	for _, parent := range a.job.Spec.Steps[step].After {
 		ready = max(ready, a.end(parent))

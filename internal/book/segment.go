@@ -12,16 +12,14 @@ import (
 // checkSegment checks what can be told from one segment and the calendars.
 func (b *Book) checkSegment(now unit.Time, s *plan.Segment, replaced map[plan.GrantID]*plan.Segment) error {
 	a := b.accountOf(s)
-	if a == nil || b.has(s) || b.granted[s.Grant] != nil {
+	if a == nil || b.granted[s.Grant] != nil || a.steps[s.Step].find(s) >= 0 {
 		return ErrUnknown
 	}
 	step, c, old := &a.job.Spec.Steps[s.Step], a.steps[s.Step].costs, replaced[s.Grant]
-	from := s.Span.Start
 	switch {
 	case old != nil && !b.mayReplace(now, a, old, s):
 		return ErrRunning
-	case old != nil:
-		from = max(from, now) // what is past cannot be overbooked any more
+	case old != nil: // it is where it is
 	case b.StaleAt(s) <= now:
 		return ErrWindow
 	case !b.wellPlaced(s, step) || !a.mayHave(s):
@@ -36,7 +34,7 @@ func (b *Book) checkSegment(now unit.Time, s *plan.Segment, replaced map[plan.Gr
 		return ErrShape
 	case throttle != nil && throttle.Until(plan.Lanes(s.Width), s.Span) < s.Span.End:
 		return ErrThrottle
-	case !b.Room.Fits(from, s, step.Need):
+	case !b.Room.Fits(now, s, step.Need):
 		return ErrFull
 	}
 	return nil

@@ -13,13 +13,13 @@ func (e *Engine) dispatch() {
 	if e.offered.room != nil && e.offered.until <= e.now {
 		e.offered, e.freed, e.loose = offered{}, true, true
 	}
-	if e.freed && e.loose {
+	if e.freed && e.loose && e.book.Ahead() {
 		e.loose = e.hasten()
 		e.doDue()
 	}
-	if (e.freed || e.queued) && !e.queue.Empty() {
+	if e.freed || e.queued {
 		release := e.holdOffer()
-		e.queue.Dispatch(e.now, e.book, e.startQueued)
+		e.queue.Dispatch(e.now, e.book, e.freed, e.startQueued)
 		release()
 	}
 	if (e.freed || e.queued) && len(e.stranded) > 0 {
@@ -31,8 +31,10 @@ func (e *Engine) dispatch() {
 
 // doDue carries out the plans as they stand. This is the guard taking over from any tactic.
 func (e *Engine) doDue() {
-	e.giveOrders()
-	e.startDue()
+	if e.book.Ahead() {
+		e.giveOrders()
+		e.startDue()
+	}
 }
 
 // startDue starts every slot whose time has come.
@@ -92,7 +94,7 @@ func (e *Engine) holdOffer() (release func()) {
 	defer e.queue.Protect(e.now, e.book)()
 	var releases []func()
 	for _, s := range e.offered.room {
-		releases = append(releases, e.book.Hold(s, e.offered.spec.Steps[s.Step].Need))
+		releases = append(releases, e.book.Hold(e.now, s, e.offered.spec.Steps[s.Step].Need))
 	}
 	return func() {
 		for _, release := range releases {

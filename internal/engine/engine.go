@@ -127,18 +127,18 @@ func (e *Engine) Advance(now unit.Time) {
 // Wake returns when Advance must next be called if no event comes, or Never.
 func (e *Engine) Wake() unit.Time {
 	wake := min(e.book.NextEnd().Add(1), e.sleepers.Next(), e.hosts.nextChange)
+	if e.offered.room != nil {
+		wake = min(wake, e.offered.until)
+	}
+	if !e.book.Ahead() {
+		return wake
+	}
 	for at := range e.book.Orders() {
 		// An order that is overdue waits for a report.
 		if at > e.now {
 			wake = min(wake, at)
 			break
 		}
-	}
-	if e.offered.room != nil {
-		wake = min(wake, e.offered.until)
-	}
-	if e.book.Next() == nil {
-		return wake
 	}
 	for s := range e.book.Upcoming() {
 		if s.Span.Start > e.now {
@@ -156,8 +156,8 @@ func (e *Engine) Pending() (records, urgent bool) {
 }
 
 // Take returns the output since the last Take.
-func (e *Engine) Take() world.Output {
-	out := e.out
+func (e *Engine) Take() (out world.Output) {
+	out = e.out
 	out.Records.LastJob, out.Records.LastGrant = e.lastJob, e.lastGrant
 	for _, r := range e.dirtyJobs {
 		row := world.JobRecord{Job: r.Job, NewSpec: r.newSpec}
@@ -175,14 +175,10 @@ func (e *Engine) Take() world.Output {
 		}
 	}
 	e.dirtyJobs, e.dirtyGrants = slices.Delete(e.dirtyJobs, 0, len(e.dirtyJobs)), slices.Delete(e.dirtyGrants, 0, len(e.dirtyGrants))
-	rows := &out.Records
-	e.out = world.Output{
-		Records: world.Records{
-			Jobs: rows.Jobs[:0], Grants: rows.Grants[:0], Released: rows.Released[:0],
-			Attempts: rows.Attempts[:0], Hosts: rows.Hosts[:0],
-		},
-		Effects: out.Effects[:0], Answers: out.Answers[:0], Searches: out.Searches[:0],
-	}
+	next, rows := &e.out, &out.Records
+	next.Records.Jobs, next.Records.Grants, next.Records.Released = rows.Jobs[:0], rows.Grants[:0], rows.Released[:0]
+	next.Records.Attempts, next.Records.Hosts = rows.Attempts[:0], rows.Hosts[:0]
+	next.Effects, next.Answers, next.Searches = out.Effects[:0], out.Answers[:0], out.Searches[:0]
 	return out
 }
 

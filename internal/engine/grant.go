@@ -199,8 +199,8 @@ func (e *Engine) released(ev world.Released) {
 	r.grants = slices.Delete(r.grants, last, last+1)
 	r.steps[i].grants--
 
-	e.freed, e.loose = true, e.loose || e.now < e.book.Granted(g.ID).Span.End
-	e.book.Release(g.ID)
+	held := e.book.Release(g.ID)
+	e.freed, e.loose = true, e.loose || e.now < held.End
 	e.hosts.vacate(&g.Grant)
 	e.out.Effects = append(e.out.Effects, world.Forget{Grant: g.ID})
 	if r.Waiting(i) > 0 {

@@ -78,13 +78,12 @@ func (inv *inventory) assign(g *plan.Grant, layout *plan.Layout, where plan.Plac
 		}
 		g.Size = group.Pool.Size
 		lacking := share.Nodes
-		for _, among := range [...]ranges.Set{savedOn.First(lacking, group.Hosts), staged.First(group.Count, group.Hosts), group.Hosts} {
-			for _, picked := range inv.idle.First(lacking, among) {
-				g.Hosts.Add(picked)
-				inv.idle.Remove(picked)
-				lacking -= picked.High - picked.Low
+		for _, preferred := range [...]ranges.Set{savedOn, staged} {
+			if len(preferred) > 0 {
+				lacking -= inv.pick(g, lacking, preferred.First(group.Count, group.Hosts))
 			}
 		}
+		inv.pick(g, lacking, group.Hosts)
 	}
 	if step.Image != nil {
 		inv.images[step.Image.Name] = staged.Union(g.Hosts)
@@ -101,6 +100,24 @@ func (inv *inventory) assign(g *plan.Grant, layout *plan.Layout, where plan.Plac
 		}
 	}
 	inv.occupy(g)
+}
+
+// pick adds up to so many idle hosts from a set to a grant, and returns how many.
+func (inv *inventory) pick(g *plan.Grant, most int, among ranges.Set) int {
+	idle := inv.idle
+	if len(g.Hosts) > 0 {
+		idle = slices.Clone(idle)
+		for _, taken := range g.Hosts {
+			idle.Remove(taken)
+		}
+	}
+	picked := idle.First(most, among)
+	n := picked.Len()
+	for _, taken := range g.Hosts {
+		picked.Add(taken)
+	}
+	g.Hosts = picked
+	return n
 }
 
 func (inv *inventory) occupy(g *plan.Grant) { inv.mark(g, (*ranges.Set).Remove, (*ranges.Set).Add) }

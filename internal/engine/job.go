@@ -23,6 +23,10 @@ type record struct {
 	grants     []*grant
 
 	dirty, newSpec bool
+
+	// These spare most jobs two allocations.
+	oneStep  [1]step
+	oneGrant [1]*grant
 }
 
 type step struct {
@@ -36,7 +40,8 @@ type step struct {
 
 // track takes a job into memory.
 func (e *Engine) track(j *job.Job) *record {
-	r := &record{Job: j, steps: make([]step, len(j.Spec.Steps)), dependents: j.Spec.Dependents()}
+	r := &record{Job: j, dependents: j.Spec.Dependents()}
+	r.steps, r.grants = append(r.oneStep[:0], make([]step, len(j.Spec.Steps))...), r.oneGrant[:0]
 	for _, id := range j.Spec.After {
 		if parent := e.jobs[id]; parent != nil {
 			r.parents, parent.children = append(r.parents, parent), append(parent.children, r)

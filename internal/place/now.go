@@ -34,7 +34,13 @@ func nowIn(d *plan.Draft, pool int, step *job.Step, span unit.Span) plan.Place {
 			if least > group.Count || !d.Idle[g].Covers(group.Takes(step.Need, least)) {
 				continue
 			}
-			if nodes := min(lacking, nodesFree(d, g, step, span)); nodes >= least {
+			nodes := lacking
+			if least < lacking {
+				nodes = min(lacking, nodesFree(d, g, step, span))
+			} else if d.Calendar(g).Until(group.Takes(step.Need, least), span) < span.End {
+				continue
+			}
+			if nodes >= least {
 				place = append(place, plan.Share{Group: group.Name, Nodes: nodes})
 				if lacking -= nodes; lacking == 0 {
 					return place

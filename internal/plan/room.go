@@ -37,7 +37,8 @@ const (
 	Give Edit = 1
 )
 
-// Edit takes, or gives back, the room of a segment whose tasks have a need. It is for the book alone.
+// Edit takes, or gives back, the room of a segment whose tasks have a need. It is for the book, and
+// for holding room for a moment.
 func (r *Room) Edit(s *Segment, need unit.Resources, edit Edit) { r.edit(s, need, edit, r.calendar) }
 
 // Fits reports whether there is room, from a time on, for a segment whose tasks have a need.

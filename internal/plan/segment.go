@@ -89,6 +89,9 @@ type Change struct {
 func (s *Segment) Holds(need unit.Resources) iter.Seq2[unit.Span, unit.Resources] {
 	return func(yield func(unit.Span, unit.Resources) bool) {
 		at := s.Span.Start
+		if s.Grant != 0 {
+			at = 0 // the past is never asked about, and one step for all that runs keeps a calendar small
+		}
 		for _, pause := range s.Pauses {
 			if !yield(unit.Span{Start: at, End: pause.Start}, need) || !yield(pause, WhilePaused(need)) {
 				return

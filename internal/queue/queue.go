@@ -25,7 +25,8 @@ type Queue struct {
 	byShape map[shape]*line
 	lines   []*line   // those that are not empty, in the order of their first entries
 	young   list.List // the entries that have not yet aged, longest waiting first
-	round   uint64
+	era     uint64    // ends when room comes free or a head changes; until then, what did not fit still does not
+	spare   *round    // that has ended, for use again
 }
 
 // Entry is a step's place in the queue. Its zero value is out of the queue.
@@ -58,8 +59,9 @@ type line struct {
 	entries *btree.BTreeG[*Entry]
 	first   *Entry
 
-	round   uint64        // in which tooLong was found
-	tooLong unit.Duration // nothing this long or longer fits
+	shortest unit.Duration // no entry needs less
+	era      uint64        // in which tooLong was found
+	tooLong  unit.Duration // nothing this long or longer fits
 }
 
 // worthwhile is how many times its overheads a task must gain to start in a gap that it cannot finish in.
@@ -165,6 +167,7 @@ func (q *Queue) lineOf(step *job.Step) *line {
 
 func (q *Queue) enter(e *Entry) {
 	e.line.entries.Set(e)
+	e.line.shortest = min(e.line.shortest, e.least)
 	if e.line.first == nil || before(e, e.line.first) {
 		q.setFirst(e.line, e)
 	}
@@ -180,12 +183,21 @@ func (q *Queue) leave(e *Entry) {
 
 // setFirst moves a line to where its new first entry belongs.
 func (q *Queue) setFirst(l *line, first *Entry) {
+	// With one pool only the first line has a head, and with more any may.
+	mayHead := func(i int) {
+		if i == 0 || len(q.layout.Pools) > 1 {
+			q.era++
+		}
+	}
 	if l.first != nil {
 		i := q.position(l.first)
+		mayHead(i)
 		q.lines = slices.Delete(q.lines, i, i+1)
 	}
 	if l.first = first; first != nil {
-		q.lines = slices.Insert(q.lines, q.position(first), l)
+		i := q.position(first)
+		mayHead(i)
+		q.lines = slices.Insert(q.lines, i, l)
 	}
 }
 

@@ -18,29 +18,44 @@ const depth = 1000
 type round struct {
 	*Queue
 	book  *book.Book
-	draft *plan.Draft // only read
+	draft plan.Draft // only read
 
-	headed   []bool   // by pool
-	unheld   []*Entry // heads whose slots need not be found until something tries to pass them
-	releases []func()
+	headed []bool   // by pool
+	unheld []*Entry // heads whose slots need not be found until something tries to pass them
+	held   []heldSlot
 }
 
+type heldSlot struct {
+	*plan.Segment
+	need unit.Resources
+}
+
+// newRound begins a round, which release must end.
 func (q *Queue) newRound(now unit.Time, b *book.Book) *round {
 	q.age(now)
-	q.round++
-	draft := plan.NewDraft(&b.Room, now, plan.SearchEffort)
-	return &round{Queue: q, book: b, draft: draft, headed: make([]bool, len(q.layout.Pools))}
+	r := q.spare
+	if q.spare = nil; r == nil {
+		r = &round{Queue: q, headed: make([]bool, len(q.layout.Pools))}
+	}
+	r.book, r.unheld, r.held = b, r.unheld[:0], r.held[:0]
+	r.draft.Renew(&b.Room, now, plan.SearchEffort)
+	clear(r.headed)
+	return r
 }
 
 // Dispatch offers start every entry that may start now, in order, with a slot for one task. start
 // reports whether it did start one, and takes the entry out of the queue if it has no more.
-func (q *Queue) Dispatch(now unit.Time, b *book.Book, start func(*Entry, *plan.Segment) bool) {
+// freed says whether any room may have come free since the last call.
+func (q *Queue) Dispatch(now unit.Time, b *book.Book, freed bool, start func(*Entry, *plan.Segment) bool) {
+	if freed {
+		q.era++
+	}
 	if q.Empty() || b.Room.IdleCPUs == 0 {
 		return
 	}
 	r := q.newRound(now, b)
 	defer r.release()
-	for b.Room.IdleCPUs > 0 {
+	for !q.Empty() && b.Room.IdleCPUs > 0 {
 		e, slot := r.next()
 		if e == nil {
 			return
@@ -62,8 +77,8 @@ func (r *round) next() (*Entry, *plan.Segment) {
 		if best != nil && before(best, l.first) {
 			break
 		}
-		if l.round != r.round {
-			l.round, l.tooLong = r.round, unit.Duration(unit.Never)
+		if l.era != r.era {
+			l.era, l.tooLong = r.era, unit.Duration(unit.Never)
 		}
 		if slot := r.fit(l.first); slot != nil {
 			return l.first, slot
@@ -71,20 +86,22 @@ func (r *round) next() (*Entry, *plan.Segment) {
 		if r.noteHead(l.first) && best != nil {
 			return r.next() // best stands behind this head, so it must fit around it
 		}
-		if l.cpus > r.book.Room.IdleCPUs || !r.policy.Backfills() {
+		if l.cpus > r.book.Room.IdleCPUs || l.shortest >= l.tooLong || !r.policy.Backfills() {
 			continue
 		}
-		looked := 0
+		looked, shortest := 0, unit.Duration(unit.Never)
 		l.entries.Scan(func(e *Entry) bool {
 			if looked++; looked > depth || best != nil && before(best, e) {
+				shortest = 0
 				return false
 			}
 			slot := r.fit(e)
-			if slot != nil {
-				best, bestSlot = e, slot
+			if shortest = min(shortest, e.least); slot != nil {
+				best, bestSlot, shortest = e, slot, 0
 			}
 			return slot == nil
 		})
+		l.shortest = shortest
 	}
 	return best, bestSlot
 }
@@ -100,16 +117,16 @@ func (r *round) fit(e *Entry) *plan.Segment {
 	} else {
 		closed = r.headed
 	}
-	slot := place.Now(r.draft, e.Step, e.length, closed)
+	slot := place.Now(&r.draft, e.Step, e.length, closed)
 	if slot == nil && e.least < e.length {
-		slot = place.Now(r.draft, e.Step, e.least, closed)
+		slot = place.Now(&r.draft, e.Step, e.least, closed)
 	}
 	if slot == nil {
 		e.line.tooLong = e.least
 		return nil
 	}
 	if slot.From = e.From; slot.Span.Length() < e.length {
-		return place.Stretch(r.draft, e.Step, e.Costs, slot)
+		return place.Stretch(&r.draft, e.Step, e.Costs, slot)
 	}
 	return slot
 }
@@ -127,39 +144,36 @@ func (r *round) noteHead(e *Entry) bool {
 	return isHead
 }
 
-// holdHeads holds the earliest slot of each new head, and returns the slots.
-func (r *round) holdHeads() []*plan.Segment {
-	var slots []*plan.Segment
+// holdHeads holds the earliest slot of each new head.
+func (r *round) holdHeads() {
 	for _, e := range r.unheld {
-		slot := place.Earliest(r.draft, e.Step, e.length, unit.Span{Start: r.draft.Now, End: unit.Never})
+		slot := place.Earliest(&r.draft, e.Step, e.length, unit.Span{Start: r.draft.Now, End: unit.Never})
 		if slot == nil {
 			continue
 		}
 		slot.Job, slot.Step = e.Job, e.Index
-		r.releases = append(r.releases, r.book.Hold(slot, e.Step.Need))
-		slots = append(slots, slot)
+		r.book.Room.Edit(slot, e.Step.Need, plan.Take)
+		r.held = append(r.held, heldSlot{slot, e.Step.Need})
 	}
 	r.unheld = r.unheld[:0]
-	return slots
 }
 
 func (r *round) release() {
-	for _, release := range r.releases {
-		release()
+	for _, slot := range r.held {
+		r.book.Room.Edit(slot.Segment, slot.need, plan.Give)
 	}
+	r.spare = r
 }
 
 // holdFirst holds a slot for the first entry of each pool, as far down the queue as keep is true.
-func (r *round) holdFirst(keep func(*Entry) bool) []*plan.Segment {
-	var slots []*plan.Segment
+func (r *round) holdFirst(keep func(*Entry) bool) {
 	for _, l := range r.lines {
 		if !keep(l.first) || !slices.Contains(r.headed, false) {
 			break
 		}
 		r.noteHead(l.first)
-		slots = append(slots, r.holdHeads()...)
+		r.holdHeads()
 	}
-	return slots
 }
 
 // Protect holds the earliest slot of each head that has run out of patience, until release is called.
@@ -186,12 +200,17 @@ func (q *Queue) Prospect(now unit.Time, b *book.Book, e *Entry) *plan.Segment {
 	r := q.newRound(now, b)
 	defer r.release()
 	r.holdFirst(func(first *Entry) bool { return before(first, e) })
-	return place.Earliest(r.draft, e.Step, e.length, now.For(job.Horizon+e.length))
+	return place.Earliest(&r.draft, e.Step, e.length, now.For(job.Horizon+e.length))
 }
 
 // Heads returns the slot that the first entry of each pool is waiting for.
 func (q *Queue) Heads(now unit.Time, b *book.Book) []*plan.Segment {
 	r := q.newRound(now, b)
 	defer r.release()
-	return r.holdFirst(func(*Entry) bool { return true })
+	r.holdFirst(func(*Entry) bool { return true })
+	var slots []*plan.Segment
+	for _, slot := range r.held {
+		slots = append(slots, slot.Segment)
+	}
+	return slots
 }

@@ -76,7 +76,7 @@ func (s Set) Within(r Range) iter.Seq[Range] {
 
 // First returns the lowest n members that s has in common with another set.
 func (s Set) First(n int, other Set) Set {
-	var common Set
+	common := make(Set, 0, min(n, len(s), 8))
 	for _, r := range other {
 		for part := range s.Within(r) {
 			if n == 0 {

@@ -76,7 +76,12 @@ func (x *execution) stage() {
 
 func (x *execution) leave() {
 	x.enter("")
-	x.then(x.hosts.now.Add(x.hosts.scene.lag(x.hosts.site.Stop)), (*execution).release)
+	if lag := x.hosts.scene.lag(x.hosts.site.Stop); lag > 0 {
+		x.then(x.hosts.now.Add(lag), (*execution).release)
+		return
+	}
+	x.wake = unit.Never
+	x.release()
 }
 
 func (x *execution) release() { x.report(world.Released{Grant: x.ID}) }

@@ -39,6 +39,7 @@ type hosts struct {
 
 	executions map[plan.GrantID]*execution
 	agenda     heap.Heap[*execution]
+	spare      []*execution // forgotten, for use again
 
 	images      map[string]ranges.Set // the hosts that have each
 	checkpoints map[taskID]ranges.Set
@@ -76,6 +77,7 @@ func (h *hosts) do(effect world.Effect) {
 	case world.Thaw:
 		with(e.Grant, (*execution).thaw)
 	case world.Forget:
+		with(e.Grant, func(x *execution) { x.wake, h.spare = unit.Never, append(h.spare, x) })
 		delete(h.executions, e.Grant)
 	}
 }
@@ -83,7 +85,12 @@ func (h *hosts) do(effect world.Effect) {
 func (h *hosts) order(e world.Start) {
 	x := h.executions[e.Grant.ID]
 	if x == nil {
-		x = &execution{Grant: e.Grant, hosts: h, spec: e.Spec, cutAt: unit.Never}
+		if n := len(h.spare); n > 0 {
+			x, h.spare = h.spare[n-1], h.spare[:n-1]
+		} else {
+			x = new(execution)
+		}
+		*x = execution{Grant: e.Grant, hosts: h, spec: e.Spec, cutAt: unit.Never}
 		x.journal, h.executions[x.ID] = x.fewEvents[:0], x
 		x.then(h.now.Add(h.scene.lag(h.site.Start)), (*execution).stage)
 		return

@@ -37,7 +37,9 @@ func Replay(w *workload.Workload, s *site.Site, policies plan.Policies, progress
 	}
 	r.hosts = newHosts(s, r)
 	for next := 0; ; {
-		r.now = min(r.hosts.next(), r.engine.Wake())
+		if len(r.inbox) == 0 {
+			r.now = min(r.hosts.next(), r.engine.Wake())
+		}
 		if next < len(w.Jobs) {
 			r.now = min(r.now, w.Jobs[next].Submit)
 		}
@@ -55,6 +57,7 @@ func Replay(w *workload.Workload, s *site.Site, policies plan.Policies, progress
 		}
 		r.engine.Advance(r.now)
 		r.carryOut()
+		r.hosts.advance(r.now)
 	}
 }
 
@@ -143,7 +146,12 @@ func (r *replay) fate(g *plan.Grant, _ job.Task) (unit.Duration, int) {
 
 func (r *replay) lag(booked unit.Duration) unit.Duration { return booked }
 
-func (r *replay) report(_ *execution, event world.Event) { r.inbox = append(r.inbox, event) }
+// report leaves out that a task has begun, which only a user who looks, or a restarted server, needs to know.
+func (r *replay) report(_ *execution, event world.Event) {
+	if _, began := event.(world.Began); !began {
+		r.inbox = append(r.inbox, event)
+	}
+}
 
 func (r *replay) saves(*plan.Grant) (bool, unit.Duration) { return true, 0 }
 

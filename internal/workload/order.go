@@ -3,14 +3,23 @@ package workload
 import (
 	"cmp"
 	"slices"
+
+	"charter/internal/unit"
 )
 
 // Sort puts the jobs in the order that Workload promises, and renumbers After to match.
 // No job may wait for one that is submitted later.
 // If jobs wait for each other, Sort changes nothing and returns them as ParentsFirst does.
 func (w *Workload) Sort() (cycle []int) {
+	submits, settled := make([]unit.Time, len(w.Jobs)), true
+	for i := range w.Jobs {
+		submits[i], settled = w.Jobs[i].Submit, settled && len(w.Jobs[i].After) == 0
+	}
+	if settled && slices.IsSorted(submits) {
+		return nil
+	}
 	order := Indexes(len(w.Jobs))
-	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(w.Jobs[a].Submit, w.Jobs[b].Submit), a-b) })
+	slices.SortFunc(order, func(a, b int) int { return cmp.Or(cmp.Compare(submits[a], submits[b]), a-b) })
 	if order, cycle = ParentsFirst(order, func(i int) []int { return w.Jobs[i].After }); cycle != nil {
 		return cycle
 	}

@@ -32,7 +32,7 @@ func Read(name, text string) (*workload.Workload, error) {
 	rows := workload.RowsHint(text)
 	r := reader{
 		jobs:   make([]workload.Job, 0, rows),
-		steps:  make([]job.Step, 0, rows),
+		steps:  map[shape][]job.Step{},
 		actual: make([]unit.Duration, 0, rows),
 	}
 	for line := range strings.Lines(text) {
@@ -49,13 +49,17 @@ type reader struct {
 	maxProcs, maxNodes int // from the header; zero if it does not say
 	widest             int
 
-	// Job i gets steps[i] and actual[i], so that a row costs no allocation.
 	jobs   []workload.Job
-	steps  []job.Step
-	actual []unit.Duration
+	steps  map[shape][]job.Step // which jobs share, since a log has few shapes
+	actual []unit.Duration      // job i gets actual[i], so that a row costs no allocation
 
 	cancelled, partial, empty, incomplete, tooWide, tooLong workload.Tally // left out
 	clamped, unlimited                                      workload.Tally // changed
+}
+
+type shape struct {
+	processors int
+	limit      unit.Duration
 }
 
 func (r *reader) readLine(line string) error {
@@ -133,18 +137,20 @@ func (r *reader) add(row record, processors int) error {
 	}
 	r.widest = max(r.widest, processors)
 	r.actual = append(r.actual, actual)
-	r.steps = append(r.steps, job.Step{
-		Name: row.id, Nodes: processors, Need: unit.Resources{CPUs: unit.CPU}, Limit: limit, Interrupt: job.Never,
-	})
+	steps := r.steps[shape{processors, limit}]
+	if steps == nil {
+		steps = []job.Step{{Nodes: processors, Need: unit.Resources{CPUs: unit.CPU}, Limit: limit, Interrupt: job.Never}}
+		r.steps[shape{processors, limit}] = steps
+	}
 	r.jobs = append(r.jobs, workload.Job{
-		Name: row.id, Line: r.line, Submit: row.submit, Spec: job.Spec{Name: row.id, Kind: job.BestEffort},
+		Name: row.id, Line: r.line, Submit: row.submit, Spec: job.Spec{Name: row.id, Kind: job.BestEffort, Steps: steps},
 	})
 	return nil
 }
 
 func (r *reader) finish() *workload.Workload {
 	for i := range r.jobs {
-		r.jobs[i].Spec.Steps, r.jobs[i].Actual = r.steps[i:i+1:i+1], r.actual[i:i+1:i+1]
+		r.jobs[i].Actual = r.actual[i : i+1 : i+1]
 	}
 	hosts := cmp.Or(r.maxProcs, r.maxNodes, r.widest, 1)
 	w := &workload.Workload{Jobs: r.jobs, Site: site.Uniform(hosts, unit.Resources{CPUs: unit.CPU})}
