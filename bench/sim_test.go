@@ -37,19 +37,19 @@ func BenchmarkReplay(b *testing.B) {
 		cpuOf(b, "sh", "-c", `gzip -dc "$0" | awk '{s+=$4*$5}'`, *swfLog))
 }
 
-// BenchmarkReplayScaling sets the CPU time of 500,000 random jobs beside that of 50,000. The target is 12.
+// BenchmarkReplayScaling sets the CPU time of many random jobs beside that of a tenth as many. The target is 12.
 func BenchmarkReplayScaling(b *testing.B) {
 	binary, dir := rig.Build(b), b.TempDir()
 	site := filepath.Join(dir, "site.yaml")
 	must(b, os.WriteFile(site, []byte("pools: {lab: {hosts: 256, exclusive: true}}\nsave: 30s\nrestore: 30s\n"), 0o666))
-	for _, kind := range []string{"best-effort", "deadline"} {
+	for kind, tenth := range map[string]int{"best-effort": 100_000, "deadline": 20_000} {
 		b.Run(kind, func(b *testing.B) {
 			replay := func(jobs int) func() float64 {
 				path := filepath.Join(dir, fmt.Sprint(kind, jobs, ".csv"))
 				must(b, os.WriteFile(path, randomJobs(jobs, kind == "deadline"), 0o666))
 				return cpuOf(b, binary, "sim", path, "--site", site)
 			}
-			compareMeasures(b, replay(500_000), replay(50_000))
+			compareMeasures(b, replay(10*tenth), replay(tenth))
 		})
 	}
 }

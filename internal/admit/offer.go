@@ -45,7 +45,7 @@ func (q Question) offers(tooLarge bool) []job.Offer {
 // taking returns the question that is asked by taking an offer after a delay. What is due to start, or to
 // be interrupted, by then can no longer be moved.
 func (q Question) taking(offer job.Offer, delay unit.Duration) Question {
-	q.Spec, q.Now = offer.Apply(q.Spec), q.Now.Add(delay)
+	q.Spec, q.Now, q.delay = offer.Apply(q.Spec), q.Now.Add(delay), delay
 	if others := q.Others; delay > 0 {
 		q.Others = func() []*plan.Lease {
 			return slices.DeleteFunc(slices.Clone(others()), func(l *plan.Lease) bool {
@@ -81,7 +81,7 @@ func (q Question) later(offer job.Offer) (job.Offer, bool) {
 		*moved = t
 		return q.accepts(offer)
 	}
-	late, found := q.taking(offer, Typing).plainTime(q.Now, try)
+	late, found := q.taking(offer, Typing).plainTime(try)
 	if !found {
 		return offer, false
 	}
@@ -101,8 +101,8 @@ func (q Question) later(offer job.Offer) (job.Offer, bool) {
 }
 
 // plainTime returns a deadline or a start, on a whole minute, with which a plain fit would serve and that
-// try takes. asked is when the margin is counted from.
-func (q Question) plainTime(asked unit.Time, try func(unit.Time) bool) (unit.Time, bool) {
+// try takes.
+func (q Question) plainTime(try func(unit.Time) bool) (unit.Time, bool) {
 	const tries = 16
 	for n := range tries {
 		segments := q.soonest()
@@ -112,7 +112,7 @@ func (q Question) plainTime(asked unit.Time, try func(unit.Time) bool) (unit.Tim
 		// A greedy fit may do worse for starting earlier, and a reservation needs all its room at once.
 		// Where the first guess fails, steps that double find a time that serves.
 		slack := plan.SlotLength(q.Room.Site, &q.Spec.Steps[0]).Times(1 << n / 2)
-		t := q.Room.Site.Margin.Deadline(asked, plan.End(segments).Add(slack)).Ceil(unit.Minute)
+		t := q.Room.Site.Margin.Deadline(q.Now.Add(-q.delay), plan.End(segments).Add(slack)).Ceil(unit.Minute)
 		if q.Spec.Kind != job.Deadline {
 			t = slices.MinFunc(segments, plan.ByStart).Span.Start.Add(plan.StageTime(q.Room.Site, &q.Spec.Steps[0])).Ceil(unit.Minute)
 			q.Now = t.Add(max(slack, unit.Minute))

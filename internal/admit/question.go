@@ -19,6 +19,8 @@ type Question struct {
 	Job    job.ID // what it is called in the draft
 	Spec   *job.Spec
 	Ready  unit.Time // when the jobs that it waits for are booked to end
+
+	delay unit.Duration // by which Now is ahead, for a question about an offer
 }
 
 // Proposal is what a policy came up with.
@@ -32,6 +34,10 @@ type Proposal struct {
 // Plan asks the policy for a plan, on a draft that it may use as it likes.
 func (q Question) Plan(d *plan.Draft, effort int) Proposal {
 	_, due := plan.Terms(q.Room.Site, q.Spec, q.Now)
+	if q.Spec.Kind == job.Deadline {
+		// The margin shrinks as time passes, and an offer's plan must serve whenever it is taken.
+		_, due = plan.Terms(q.Room.Site, q.Spec, q.Now.Add(-q.delay))
+	}
 	d.Renew(q.Room, q.Now, effort).Others = q.Others
 	if q.Policy.Admit(d, q.lease(due)) {
 		return Proposal{Found: true, Change: d.Change}

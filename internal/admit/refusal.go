@@ -14,7 +14,7 @@ import (
 type Refusal struct {
 	Reason string
 	Offers []job.Offer
-	Room   []*plan.Segment // what the first offer would be booked in, were it taken at the last moment
+	Plans  []plan.Change // that would back each offer, were it taken at the last moment
 }
 
 // Refuse explains why there is no plan.
@@ -27,9 +27,12 @@ func (q Question) Refuse(withOffers bool) Refusal {
 	if withOffers {
 		r.Offers = q.offers(tooLarge)
 	}
-	if len(r.Offers) > 0 && q.Spec.Promised() {
-		// Not the policy's own plan, which nothing has checked.
-		r.Room = q.taking(r.Offers[0], Typing).soonest()
+	for _, offer := range r.Offers {
+		var change plan.Change
+		if q.Spec.Promised() {
+			change = q.taking(offer, Typing).Plan(new(plan.Draft), offerEffort).Change
+		}
+		r.Plans = append(r.Plans, change)
 	}
 	return r
 }

@@ -166,16 +166,6 @@ func (b *Book) Trim(id job.ID, step int) {
 	}
 }
 
-// Hold keeps room from being booked until the returned function is called, which must be before the
-// engine next rests. It is for work that has no promise, and does nothing if the room is not free.
-func (b *Book) Hold(now unit.Time, s *plan.Segment, need unit.Resources) (release func()) {
-	if !b.Room.Fits(now, s, need) {
-		return func() {}
-	}
-	b.Room.Edit(s, need, plan.Take)
-	return func() { b.Room.Edit(s, need, plan.Give) }
-}
-
 func (b *Book) insert(s *plan.Segment) {
 	a := b.account(s.Job)
 	step := &a.steps[s.Step]

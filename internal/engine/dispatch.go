@@ -1,24 +1,22 @@
 package engine
 
 import (
-	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/queue"
-	"charter/internal/unit"
 )
 
 // dispatch does what is due, then hastens promised work, and then starts what it can from the queue.
 func (e *Engine) dispatch() {
 	e.doDue()
-	if e.offered.room != nil && e.offered.until <= e.now {
-		e.offered, e.freed, e.loose = offered{}, true, true
+	if e.offered.until <= e.now {
+		e.lapse()
 	}
 	if e.freed && e.loose && e.book.Ahead() {
 		e.loose = e.hasten()
 		e.doDue()
 	}
 	if e.freed || e.queued {
-		release := e.holdOffer()
+		release := e.holdOffers()
 		e.queue.Dispatch(e.now, e.book, e.freed, e.startQueued)
 		release()
 	}
@@ -50,9 +48,14 @@ func (e *Engine) startDue() {
 		due = append(due, s)
 	}
 	for _, first := range due {
-		r, i := e.jobs[first.Job], first.Step
-		for e.ready(r, i) && e.startInSlot(r, i) {
-		}
+		e.startAll(e.jobs[first.Job], first.Step, e.startInSlot)
+	}
+}
+
+// startAll starts a step's tasks in one way, for as long as that works.
+func (e *Engine) startAll(r *record, i int, start func(*record, int) bool) {
+	for started := true; started; {
+		started = e.book.Room.IdleCPUs > 0 && e.ready(r, i) && start(r, i)
 	}
 }
 
@@ -76,29 +79,4 @@ func (e *Engine) startQueued(entry *queue.Entry, slot *plan.Segment) bool {
 		e.enqueue(r, i, e.now)
 	}
 	return true
-}
-
-// offered is the room behind the last offer that was made while best-effort work waited. That work is
-// kept out of it until the offer lapses; a promise may still take it.
-type offered struct {
-	room  []*plan.Segment
-	spec  *job.Spec
-	until unit.Time
-}
-
-func (e *Engine) holdOffer() (release func()) {
-	if e.offered.room == nil {
-		return func() {}
-	}
-	// Work that has run out of patience comes before an offer.
-	defer e.queue.Protect(e.now, e.book)()
-	var releases []func()
-	for _, s := range e.offered.room {
-		releases = append(releases, e.book.Hold(e.now, s, e.offered.spec.Steps[s.Step].Need))
-	}
-	return func() {
-		for _, release := range releases {
-			release()
-		}
-	}
 }

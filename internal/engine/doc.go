@@ -9,7 +9,8 @@
 //	                    // and sleep until the next event or e.Wake()
 //
 // A job is accepted (submit.go), and each of its steps becomes ready (job.go). A ready step's tasks are
-// put in grants (grant.go), either in their booked slots, or earlier, or from the queue (dispatch.go).
+// put in grants (grant.go), either in their booked slots or from the queue (dispatch.go), or ahead of their
+// slots (hasten.go). A grant's plan may call for a cut or a pause (interrupt.go).
 // Room is given back only when the driver confirms that a grant has ended. Whatever makes plans untrue
 // leads to a new book (repair.go).
 package engine

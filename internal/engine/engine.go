@@ -51,7 +51,7 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 		site: s, policies: policies, now: now,
 		jobs: map[job.ID]*record{}, grants: map[plan.GrantID]*grant{},
 		lastJob: stored.LastJob, lastGrant: stored.LastGrant,
-		hosts: newInventory(s),
+		hosts: newInventory(s), offered: offered{until: unit.Never},
 	}
 	for _, h := range stored.Hosts {
 		e.hosts.service[h.Host] = h.Service
@@ -126,10 +126,7 @@ func (e *Engine) Advance(now unit.Time) {
 
 // Wake returns when Advance must next be called if no event comes, or Never.
 func (e *Engine) Wake() unit.Time {
-	wake := min(e.book.NextEnd().Add(1), e.sleepers.Next(), e.hosts.nextChange)
-	if e.offered.room != nil {
-		wake = min(wake, e.offered.until)
-	}
+	wake := min(e.book.NextEnd().Add(1), e.sleepers.Next(), e.hosts.nextChange, e.offered.until)
 	if !e.book.Ahead() {
 		return wake
 	}

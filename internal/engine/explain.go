@@ -102,7 +102,7 @@ func (e *Engine) whyQueued(r *record, i int) string {
 			"with a limit (charter extend %d --time 1h) it may start sooner", why, e.in(slot.Span.Start), r.ID)
 	case slot.Span.Start > e.now:
 		return why + "; as things stand there is room for it " + e.in(slot.Span.Start)
-	case e.offered.room != nil:
+	case len(e.offered.plans) > 0:
 		return why + "; the free room is kept for a minute for an offer"
 	}
 	return why + "; the free room is kept for the first of them"

@@ -203,8 +203,8 @@ func (e *Engine) released(ev world.Released) {
 	e.freed, e.loose = true, e.loose || e.now < held.End
 	e.hosts.vacate(&g.Grant)
 	e.out.Effects = append(e.out.Effects, world.Forget{Grant: g.ID})
-	if r.Waiting(i) > 0 {
-		e.enqueue(r, i, r.steps[i].since)
+	if r.Waiting(i) > 0 && !r.steps[i].entry.Queued() {
+		e.requeue(r, i)
 	}
 	if r.stepDone(i) {
 		e.unblock(r, i)

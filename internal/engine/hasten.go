@@ -37,7 +37,7 @@ func (e *Engine) hasten() (more bool) {
 			more = true
 			break
 		}
-		if s.Span.Start > e.book.StepReady(s.Job, s.Step) {
+		if s.Span.Start > e.book.StepReady(s.Job, s.Step) && !e.offered.rests(s.Job) {
 			next = append(next, s)
 		}
 	}
@@ -45,11 +45,10 @@ func (e *Engine) hasten() (more bool) {
 		return more
 	}
 	defer e.queue.Protect(e.now, e.book)()
-	defer e.holdOffer()()
+	defer e.holdOffers()()
 	for n, s := range next {
 		r, i := e.jobs[s.Job], s.Step
-		for e.book.Room.IdleCPUs > 0 && e.ready(r, i) && e.startEarly(r, i) {
-		}
+		e.startAll(r, i, e.startEarly)
 		if n < maxImproved && r.Spec.Steps[i].Tasks() == 1 && r.Waiting(i) == 1 {
 			e.refit(e.stepLease(r, i))
 		}
@@ -138,10 +137,10 @@ func (e *Engine) stepLease(r *record, i int) *plan.Lease {
 
 // improve looks for a better plan for a running task that has a cut or a pause to come.
 func (e *Engine) improve(r *record, s *plan.Segment) {
-	if r.Stopping {
+	if r.Stopping || e.offered.rests(r.ID) {
 		return
 	}
-	defer e.holdOffer()()
+	defer e.holdOffers()()
 	if r.Spec.Promised() {
 		defer e.queue.Protect(e.now, e.book)()
 		e.refit(e.book.Movable(e.now, r.ID))

@@ -86,8 +86,8 @@ func (e *Engine) ready(r *record, i int) bool {
 func (e *Engine) enqueue(r *record, i int, since unit.Time) {
 	if !r.steps[i].entry.Queued() {
 		r.steps[i].since = since
-		e.requeue(r, i)
 	}
+	e.requeue(r, i)
 }
 
 func (e *Engine) enqueueAll(r *record, since unit.Time) {

@@ -117,6 +117,7 @@ func (e *Engine) heldUntil(g *grant) unit.Span {
 // adopt puts a rebuilt book in force, in place of one that held some plans.
 func (e *Engine) adopt(b *book.Book, old map[job.ID][]*plan.Segment, cause string) {
 	e.book, e.upset, e.stranded, e.freed, e.loose = b, "", nil, true, true
+	e.lapse()
 	e.hosts.expire(e.now, &e.out.Records)
 	e.queue.SetLayout(b.Room.Layout)
 	for _, r := range e.inOrder() {

@@ -2,7 +2,6 @@ package engine
 
 import (
 	"fmt"
-	"slices"
 
 	"charter/internal/admit"
 	"charter/internal/guard"
@@ -37,7 +36,15 @@ func (e *Engine) submit(ev world.Submit, searches int) {
 		return
 	}
 	e.repair() // a newcomer must not be given room that an earlier promise is about to need
-	defer e.queue.Protect(e.now, e.book)()
+	release := e.queue.Protect(e.now, e.book)
+	search := e.admit(ev, possible, searches)
+	if release(); search != nil && (!possible || !e.acceptAsOffered(ev)) {
+		e.out.Searches = append(e.out.Searches, search)
+	}
+}
+
+// admit accepts a job if a short search finds a plan. Otherwise it returns the search that will answer.
+func (e *Engine) admit(ev world.Submit, possible bool, searches int) world.Search {
 	q := admit.Question{
 		Room: &e.book.Room, Policy: e.policies.Admission, Now: e.now,
 		Job: e.lastJob + 1, Spec: ev.Spec, Ready: e.book.Ready(ev.Spec),
@@ -56,14 +63,14 @@ func (e *Engine) submit(ev world.Submit, searches int) {
 			p.Found = p.Found && e.accept(ev, q.Job, p)
 		}
 		if p.Found {
-			return
+			return nil
 		}
 		search = p.Spent && searches < maxSearches
 	}
 	if q.Room = q.Room.Snapshot(); search || ev.Offers {
 		q.Others() // while the book is still ours to read
 	}
-	e.out.Searches = append(e.out.Searches, func() world.Event {
+	return func() world.Event {
 		result := searched{request: ev, searches: searches + 1, alias: q.Job}
 		if search {
 			result.proposal = q.Plan(new(plan.Draft), plan.SearchEffort)
@@ -72,7 +79,7 @@ func (e *Engine) submit(ev world.Submit, searches int) {
 			result.refusal = q.Refuse(ev.Offers)
 		}
 		return result
-	})
+	}
 }
 
 // others returns a function that gives the leases that may be moved for a job. It reads the book on its
@@ -89,7 +96,7 @@ func (e *Engine) others(id job.ID, spec *job.Spec) func() []*plan.Lease {
 
 func (e *Engine) searched(ev searched) {
 	if !ev.proposal.Found {
-		e.refuse(ev.request, ev.refusal)
+		e.refuse(ev)
 		return
 	}
 	e.repair()
@@ -152,18 +159,11 @@ func (e *Engine) begin(j *job.Job, movedOthers bool) {
 	r.newSpec = true
 	e.touch(r)
 	e.enqueueAll(r, e.now)
+	e.lapse()
 	if j.Spec.Promised() {
-		// The job may be the one that takes the offer. It may fit now on a host that its plan passed over, or in part.
-		e.loose = e.loose || movedOthers || e.offered.room != nil || len(e.book.Room.Groups) > 1 ||
+		// It may fit now on a host that its plan passed over, or in part.
+		e.loose = e.loose || movedOthers || len(e.book.Room.Groups) > 1 ||
 			j.Spec.Steps[0].Interrupt == job.Checkpoint && e.book.Waiting(j.ID, 0)[0].Span.Start > max(e.now, j.Spec.Start)
-		e.offered, e.freed = offered{}, true
+		e.freed = true
 	}
-}
-
-func (e *Engine) refuse(ev world.Submit, refusal admit.Refusal) {
-	if !ev.Quote && refusal.Room != nil && !e.queue.Empty() {
-		e.offered = offered{slices.Clone(refusal.Room), refusal.Offers[0].Apply(ev.Spec), e.now.Add(admit.Typing)}
-		e.freed, e.loose = true, true // an earlier offer's room is no longer kept
-	}
-	e.answer(world.Answer{Ticket: ev.Ticket, Reason: refusal.Reason, Offers: refusal.Offers})
 }

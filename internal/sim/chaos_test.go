@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"flag"
 	"fmt"
 	"math/rand/v2"
@@ -8,6 +9,7 @@ import (
 	"slices"
 	"testing"
 
+	"charter/internal/admit"
 	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/policy"
@@ -301,6 +303,78 @@ func TestABrokenPolicyCostsNoPromise(t *testing.T) {
 		c.play()
 		if c.engine.Overrides() == 0 {
 			t.Error("no override was counted")
+		}
+	})
+}
+
+// TestAnOfferThatIsTakenIsAccepted has each refused user take an offer within the minute, while no other user acts.
+func TestAnOfferThatIsTakenIsAccepted(t *testing.T) {
+	forSeeds(t, func(t *testing.T, seed uint64) {
+		c, taken := newChaos(t, seed, nil), 0
+		c.thinking = func() unit.Duration { return 0 }
+		fates := c.fates
+		c.fates = func(id job.ID, step int, task job.Task) (unit.Duration, int) {
+			length, _ := fates(id, step, task)
+			return min(length, cmp.Or(c.disk.jobs[id].Job.Spec.Steps[step].Limit, length)), 0
+		}
+		c.saving = func(*plan.Grant) (bool, unit.Duration) { return true, 0 }
+		for n := range chaosActs {
+			c.after(admit.Typing.Times(n), func() {
+				spec := c.drawSpec()
+				spec.After = nil
+				c.submit(spec, false, func(refusal world.Answer) {
+					if len(refusal.Offers) == 0 {
+						return
+					}
+					offer := pick(c, refusal.Offers...)
+					c.after(c.upTo(admit.Typing-1), func() {
+						c.submit(offer.Apply(spec), false, func(a world.Answer) {
+							taken++
+							c.witness.require(a.Accepted, "offer %+v is refused: %s", offer, a.Reason)
+						})
+					})
+				})
+			})
+		}
+		c.run()
+		c.witness.checkSettled()
+		if taken == 0 {
+			t.Error("no offer was taken")
+		}
+	})
+}
+
+// TestBestEffortWorkIsNotStarved floods the site with promises of every kind for far longer than its patience.
+func TestBestEffortWorkIsNotStarved(t *testing.T) {
+	const flood, bound = 2 * unit.Hour, 75 * unit.Minute
+	forSeeds(t, func(t *testing.T, seed uint64) {
+		if seed%5 != 0 {
+			return
+		}
+		c, refused := newChaos(t, seed, nil), 0
+		for at := unit.Duration(0); at < flood; at += 15 * unit.Second {
+			c.after(at, func() {
+				if spec := c.drawSpec(); spec.Promised() {
+					spec.After = nil
+					c.submit(spec, false, func(a world.Answer) { refused += len(a.Offers) })
+				}
+			})
+		}
+		var ids []job.ID
+		for _, pool := range c.site.Pools {
+			for _, interrupt := range []job.Interrupt{job.Never, job.Restart, job.Checkpoint} {
+				step := job.Step{Pool: pool.Name, Nodes: pool.Hosts.High - pool.Hosts.Low, Need: pool.Size, Limit: 3 * unit.Minute, Interrupt: interrupt}
+				c.after(5*unit.Minute, func() {
+					c.submit(&job.Spec{Kind: job.BestEffort, Steps: []job.Step{step}}, false, func(a world.Answer) { ids = append(ids, a.Job) })
+				})
+			}
+		}
+		c.run()
+		c.witness.checkSettled()
+		for _, id := range ids {
+			if j := c.disk.jobs[id].Job; j.Finished.Sub(j.Submitted) > bound || refused == 0 {
+				t.Errorf("job %d, which needs a whole pool, took %v, with %d offers made to others", id, j.Finished.Sub(j.Submitted), refused)
+			}
 		}
 	})
 }

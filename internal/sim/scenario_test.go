@@ -16,6 +16,7 @@ import (
 	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/policy"
+	"charter/internal/policy/admission"
 	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/workload"
@@ -42,29 +43,44 @@ type scenario struct {
 	log     strings.Builder
 }
 
+const scenarios = "testdata/scenario"
+
+func readScenario(name string) (*txtar.Archive, map[string]string) {
+	archive, files := must(txtar.ParseFile(filepath.Join(scenarios, name))), map[string]string{}
+	for _, file := range archive.Files {
+		files[file.Name] = string(file.Data)
+	}
+	return archive, files
+}
+
 func TestScenarios(t *testing.T) {
 	t.Parallel()
-	paths, _ := filepath.Glob("testdata/scenario/*.txtar")
-	if len(paths) == 0 {
-		t.Fatal("no scenarios")
-	}
-	for _, path := range paths {
-		t.Run(strings.TrimSuffix(filepath.Base(path), ".txtar"), func(t *testing.T) {
-			archive := must(txtar.ParseFile(path))
-			files := map[string]string{}
-			for _, file := range archive.Files {
-				files[file.Name] = string(file.Data)
-			}
-			switch got := playScenario(t, files); {
+	for _, entry := range must(os.ReadDir(scenarios)) {
+		t.Run(strings.TrimSuffix(entry.Name(), ".txtar"), func(t *testing.T) {
+			archive, files := readScenario(entry.Name())
+			switch got := playScenario(t, files, nil); {
 			case *update:
 				archive.Files[len(archive.Files)-1].Data = []byte(got)
-				if err := os.WriteFile(path, txtar.Format(archive), 0o666); err != nil {
+				if err := os.WriteFile(filepath.Join(scenarios, entry.Name()), txtar.Format(archive), 0o666); err != nil {
 					t.Fatal(err)
 				}
 			case got != files["log"]:
 				t.Errorf("got\n%swant\n%s", got, files["log"])
 			}
 		})
+	}
+}
+
+func TestEachRuleOfSwapBackfillIsNeeded(t *testing.T) {
+	for name, rule := range map[string]admission.Rule{
+		"multiple-slots": admission.MultipleSlots, "swapping": admission.Swapping,
+		"preemption": admission.Preemption, "backfilling": admission.Backfilling,
+	} {
+		_, files := readScenario("swap-backfill-" + name + ".txtar")
+		without := playScenario(t, files, admission.SwapBackfill{Without: rule})
+		if strings.Contains(files["log"], "refused") || !strings.Contains(without, "refused") {
+			t.Errorf("with %s:\n%swithout:\n%s", name, files["log"], without)
+		}
 	}
 }
 
@@ -75,12 +91,15 @@ func must[T any](value T, err error) T {
 	return value
 }
 
-func playScenario(t *testing.T, files map[string]string) string {
+// playScenario returns the log. instead, unless nil, takes the place of the site's admission policy.
+func playScenario(t *testing.T, files map[string]string, instead plan.Admission) string {
 	t.Helper()
 	s := must(site.Parse("site.yaml", []byte("margin: 0s\n"+files["site.yaml"]), site.Options{Simulated: true}))
 	w := must(workloadcsv.Read("jobs.csv", files["jobs.csv"]))
+	policies := must(policy.Choose(s.Policy))
+	policies.Admission = cmp.Or(instead, policies.Admission)
 	sc := &scenario{
-		rig:  newRig(t, s, must(policy.Choose(s.Policy))),
+		rig:  newRig(t, s, policies),
 		jobs: map[string]*workload.Job{}, ids: map[string]job.ID{},
 		offers: map[string][]job.Offer{}, failing: map[string]bool{},
 	}

@@ -11,39 +11,43 @@ import (
 // Replan accepts whenever it finds a plan, and tries the ways that disturb least first:
 //
 //  1. one slot in free room;
-//  2. if best-effort work is in the way: new plans for the leases that wait, or else interrupting that work;
-//  3. new plans for all the leases that lose no work by one, or a repair of their old plans;
-//  4. a repair that may lose work, and then one that kills tasks which have no time to save.
+//  2. new plans for the leases that wait;
+//  3. interrupting best-effort work;
+//  4. new plans for all the leases that lose no work by one, or a repair of their old plans;
+//  5. a repair that may lose work, and then one that kills tasks which have no time to save.
 //
-// A lease with no slack left shuts out all who come while it runs. So of two plans it takes the less
-// rigid, and it weighs step 3 even against a free slot, if that would leave the newcomer little slack.
+// A lease with no slack left shuts out all who come while it runs. So of two plans it takes the less rigid.
+// And on a crowded site, where more are sure to come, it goes to step 4 without trying step 2, and weighs
+// that even against a free slot if the slot would leave the newcomer little slack.
 type Replan struct{}
+
+// crowd is how many other leases near the newcomer make a site crowded.
+const crowd = 4
 
 // Admit implements plan.Admission.
 func (Replan) Admit(d *plan.Draft, l *plan.Lease) bool {
 	free := place.Job(d, l, place.Whole)
-	if free && !cornered(d, l) {
+	if free && (!cornered(d, l) || len(d.Others()) < crowd) {
 		return true
 	}
 	c := choice{Board: place.NewBoard(d, l)}
 	b := c.Board
 	promised := func(e *place.Entry) bool { return e.Spec.Promised() }
+	waiting := func(e *place.Entry) bool { return !e.Runs() }
 	lossless := func(e *place.Entry) bool { return promised(e) && b.Loss(e, plan.Signal) == 0 }
 	anyone := func(*place.Entry) bool { return true }
-	if free {
+	bestEffort := slices.DeleteFunc(b.InTheWayOf(b.Newcomer), promised)
+	switch {
+	case free:
 		c.weigh(b.Fit(b.Newcomer, place.Whole))
 		c.rigidity *= worthDisturbing
 		c.weigh(reorder(b, lossless))
-		return c.settle()
-	}
-	if bestEffort := slices.DeleteFunc(b.InTheWayOf(b.Newcomer), promised); len(bestEffort) > 0 {
-		if c.weigh(reorder(b, func(e *place.Entry) bool { return !e.Runs() })) || c.weigh(evict(b, bestEffort)) {
-			return c.settle()
-		}
-	}
-	if c.weigh(reorder(b, lossless)) {
+	case (len(b.Others) < crowd || len(bestEffort) > 0) && c.weigh(reorder(b, waiting)):
+	case len(bestEffort) > 0 && c.weigh(evict(b, bestEffort)):
+	case c.weigh(reorder(b, lossless)):
 		c.weigh(repair(b, lossless, false))
-	} else if !c.weigh(repair(b, anyone, false)) && slices.ContainsFunc(b.Others, func(e *place.Entry) bool { return mayKill(b, e) }) {
+	case c.weigh(repair(b, anyone, false)):
+	case slices.ContainsFunc(b.Others, func(e *place.Entry) bool { return mayKill(b, e) }):
 		c.weigh(repair(b, anyone, true))
 	}
 	return c.settle()

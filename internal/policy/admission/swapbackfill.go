@@ -64,18 +64,13 @@ func swap(b *place.Board, shape place.Shape) bool {
 // exchange puts a wider lease before the narrower one that it directly follows, if both stay in their
 // windows and there is room.
 func exchange(b *place.Board, narrow, wide *place.Entry) bool {
-	first, second := *wide.Segments[0], *narrow.Segments[0]
-	if second.Span.End != first.Span.Start || narrow.Width >= wide.Width {
-		return false
-	}
-	first.Span = second.Span.Start.For(first.Span.Length())
-	second.Span = first.Span.End.For(second.Span.Length())
-	if first.Span.Start < max(b.Now, wide.Window.Start) || second.Span.End > narrow.Window.End {
+	was := wide.Segments[0].Span.Start
+	if narrow.Segments[0].Span.End != was || narrow.Width >= wide.Width {
 		return false
 	}
 	mark := b.Mark()
 	b.Lift(narrow, plan.Signal)
-	if b.Put(wide, []*plan.Segment{&first}) && b.Put(narrow, []*plan.Segment{&second}) {
+	if b.Fit(wide, place.Whole) && wide.Segments[0].Span.Start < was && b.Fit(narrow, place.Whole) {
 		return true
 	}
 	b.Undo(mark)
