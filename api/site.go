@@ -40,13 +40,14 @@ type HostList struct {
 type Host struct {
 	Name        string    `json:"name"`
 	Pool        string    `json:"pool"`
-	State       string    `json:"state" enum:"up,down,drained,maintenance"`
+	State       string    `json:"state" enum:"up,down,drained,maintenance,unfit"`
 	Exclusive   bool      `json:"exclusive,omitempty" doc:"Tasks take the whole host."`
 	Size        Resources `json:"size"`
 	Used        Resources `json:"used"`
 	Tasks       int       `json:"tasks" doc:"How many run there."`
 	Maintenance []Window  `json:"maintenance,omitempty"`
-	Reason      string    `json:"reason,omitempty" doc:"Given with the drain or the maintenance."`
+	Reason      string    `json:"reason,omitempty" doc:"Why it is not up, or the reason for maintenance to come."`
+	BusyGPUs    []int     `json:"busy_gpus,omitempty" doc:"The GPUs that others use outside charter, from 0."`
 }
 
 // Window is the time from Start up to, and not including, End.
@@ -60,8 +61,14 @@ type ResumeRequest struct {
 	Hosts []string `json:"hosts"`
 }
 
+// LostRequest gives an operator's word that nothing runs on some hosts which cannot be reached.
+type LostRequest struct {
+	Hosts []string `json:"hosts"`
+}
+
 // DrainRequest asks that nothing new start on some hosts.
 type DrainRequest struct {
+	In     string   `json:"in,omitempty" example:"2m" doc:"For a drain: its tasks are to be gone that soon, and those that allow it are interrupted."`
 	Hosts  []string `json:"hosts"`
 	Reason string   `json:"reason,omitempty"`
 	Force  bool     `json:"force,omitempty" doc:"Even if it breaks a promise or cuts into a running task."`

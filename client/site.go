@@ -38,6 +38,11 @@ func (c *Client) Resume(ctx context.Context, r api.ResumeRequest) (*api.Answer, 
 	return call[api.Answer](ctx, c, request{method: http.MethodPost, path: "/hosts/resume", body: r})
 }
 
+// Lost confirms that nothing runs on some hosts which cannot be reached, so that their tasks may run again.
+func (c *Client) Lost(ctx context.Context, r api.LostRequest) (*api.Answer, error) {
+	return call[api.Answer](ctx, c, request{method: http.MethodPost, path: "/hosts/lost", body: r})
+}
+
 // Status describes the server.
 func (c *Client) Status(ctx context.Context) (*api.Status, error) {
 	return call[api.Status](ctx, c, request{method: http.MethodGet, path: "/status"})

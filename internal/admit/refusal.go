@@ -49,7 +49,7 @@ func (q Question) soonest() []*plan.Segment {
 func (q Question) whyNoRoom() string {
 	for i := range q.Spec.Steps {
 		if len(q.Room.Usable(&q.Spec.Steps[i])) == 0 {
-			return "too many of the hosts that could run it are drained or down"
+			return "too many of the hosts that could run it are drained, down or used by others"
 		}
 	}
 	if q.Ready > q.Now.Add(job.Horizon) {

@@ -30,7 +30,7 @@ func newHostsCommand() *cobra.Command {
 		}),
 	}
 	addJSONFlag(cmd)
-	cmd.AddCommand(newHostsAddCommand(), newDrainCommand(), newMaintenanceCommand(), newResumeCommand())
+	cmd.AddCommand(newHostsAddCommand(), newDrainCommand(), newMaintenanceCommand(), newResumeCommand(), newLostCommand())
 	return cmd
 }
 
@@ -55,6 +55,9 @@ func hostNotes(host *api.Host) string {
 	for _, window := range host.Maintenance {
 		notes = append(notes, "maintenance "+period(window.Start, window.End))
 	}
+	if len(host.BusyGPUs) > 0 {
+		notes = append(notes, "others use GPU "+joined(host.BusyGPUs, ","))
+	}
 	if host.Reason != "" {
 		notes = append(notes, host.Reason)
 	}
@@ -67,7 +70,10 @@ func newDrainCommand() *cobra.Command {
 		Use:   "drain HOST...",
 		Short: "Start nothing new on hosts",
 		Long: `Start nothing new on hosts until they are resumed. Running tasks go on. Promised
-work moves to other hosts; if it cannot, the drain is refused, with exit code 3.`,
+work moves to other hosts; if it cannot, the drain is refused, with exit code 3.
+
+With --in, tasks that would not be gone by then get their signal now, and go on elsewhere.
+If one does not allow that, the drain is refused; --force leaves it running.`,
 		Example:           `  charter hosts drain gpu-1 --reason 'fan is failing'`,
 		Args:              someHosts,
 		ValidArgsFunction: completeHosts,
@@ -80,6 +86,7 @@ work moves to other hosts; if it cannot, the drain is refused, with exit code 3.
 			return presentService(cmd, answer, hosts, "drained; undo it with 'charter hosts resume'")
 		}),
 	}
+	cmd.Flags().StringVar(&request.In, "in", "", "have the hosts empty within `DURATION`")
 	addDrainFlags(cmd, &request)
 	return cmd
 }
@@ -158,6 +165,27 @@ func newResumeCommand() *cobra.Command {
 	return cmd
 }
 
+func newLostCommand() *cobra.Command {
+	cmd := &cobra.Command{
+		Use:   "lost HOST...",
+		Short: "Confirm that nothing runs on hosts which cannot be reached",
+		Long: `Confirm that nothing runs on hosts which cannot be reached, such as ones that are switched off.
+Their tasks count as lost, and run again if they allow it or have retries left.
+If a host is only cut off, a task could then run twice at once.`,
+		Args:              someHosts,
+		ValidArgsFunction: completeHosts,
+		RunE: withServer(func(cmd *cobra.Command, server *client.Client, hosts []string) error {
+			answer, err := server.Lost(cmd.Context(), api.LostRequest{Hosts: hosts})
+			if err != nil {
+				return err
+			}
+			return presentService(cmd, answer, hosts, "its tasks count as lost")
+		}),
+	}
+	addJSONFlag(cmd)
+	return cmd
+}
+
 func addDrainFlags(cmd *cobra.Command, request *api.DrainRequest) {
 	cmd.Flags().StringVar(&request.Reason, "reason", "", "show `TEXT` beside the hosts")
 	cmd.Flags().BoolVar(&request.Force, "force", false, "go ahead even if that breaks a promise")
@@ -166,7 +194,7 @@ func addDrainFlags(cmd *cobra.Command, request *api.DrainRequest) {
 
 // presentService prints the answer to a request about hosts. now says how they stand after a yes.
 func presentService(cmd *cobra.Command, answer *api.Answer, hosts []string, now string) error {
-	if !answer.Accepted && !wantsJSON(cmd) {
+	if !answer.Accepted && !wantsJSON(cmd) && cmd.Flag("force") != nil {
 		answer.Reason += "; --force goes ahead anyway"
 	}
 	return presentAnswer(cmd, answer, &api.JobRequest{}, func(w io.Writer) {

@@ -26,7 +26,9 @@ type Engine struct {
 	hosts     inventory
 	book      *book.Book
 	queue     *queue.Queue
-	sleepers  heap.Heap[job.ID] // best-effort jobs, by the time before which they may not start
+	sleepers  heap.Heap[job.ID]  // best-effort jobs, by the time before which they may not start
+	nextLoss  unit.Time          // when a grant is next to be taken for lost, as far as is known
+	alarms    heap.Heap[*record] // jobs at risk whose owners are yet to be told, by when
 	offered   offered
 	overrides int
 	scratch   plan.Draft // for one search on the loop at a time
@@ -51,7 +53,7 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 		site: s, policies: policies, now: now,
 		jobs: map[job.ID]*record{}, grants: map[plan.GrantID]*grant{},
 		lastJob: stored.LastJob, lastGrant: stored.LastGrant,
-		hosts: newInventory(s), offered: offered{until: unit.Never},
+		hosts: newInventory(s), nextLoss: now, offered: offered{until: unit.Never},
 	}
 	for _, h := range stored.Hosts {
 		e.hosts.service[h.Host] = h.Service
@@ -71,7 +73,7 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 	}
 	layout := e.hosts.layout(now)
 	e.queue = queue.New(layout, policies.Queue)
-	e.adopt(e.rebuilt(layout, plans), plans, "the server was down, or its site changed")
+	e.adopt(e.rebuilt(layout, plans, nil), plans, "the server was down, or its site changed")
 	for _, row := range stored.Grants {
 		e.order(e.grants[row.ID])
 	}
@@ -96,6 +98,12 @@ func (e *Engine) Step(now unit.Time, event world.Event) {
 		e.released(ev)
 	case world.Reachable:
 		e.reachable(ev)
+	case world.Misfired:
+		e.misfired(ev)
+	case world.Occupied:
+		e.occupied(ev)
+	case world.Jumped:
+		e.jumped(ev)
 	case world.Submit:
 		e.submit(ev, 0)
 	case searched:
@@ -122,11 +130,12 @@ func (e *Engine) Advance(now unit.Time) {
 	e.repair()
 	e.wakeSleepers()
 	e.dispatch()
+	e.raiseAlarms()
 }
 
 // Wake returns when Advance must next be called if no event comes, or Never.
 func (e *Engine) Wake() unit.Time {
-	wake := min(e.book.NextEnd().Add(1), e.sleepers.Next(), e.hosts.nextChange, e.offered.until)
+	wake := min(e.book.NextEnd().Add(1), e.sleepers.Next(), e.hosts.nextChange, e.offered.until, e.nextLoss, e.alarms.Next())
 	if !e.book.Ahead() {
 		return wake
 	}
@@ -179,8 +188,8 @@ func (e *Engine) Take() (out world.Output) {
 	return out
 }
 
-// Idle reports whether every job has finished.
-func (e *Engine) Idle() bool { return len(e.jobs) == 0 }
+// Idle reports whether every job has finished, and nobody is yet to be told of one.
+func (e *Engine) Idle() bool { return len(e.jobs) == 0 && e.alarms.Next() == unit.Never }
 
 // Overrides returns how many times the guard has overruled a policy.
 func (e *Engine) Overrides() int { return e.overrides }

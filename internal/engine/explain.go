@@ -44,6 +44,9 @@ func (e *Engine) expected(r *record) unit.Time {
 
 func (e *Engine) why(r *record) string {
 	for _, g := range r.grants {
+		if host := e.cutOff(g); host != "" {
+			return fmt.Sprintf("%s, and a task may still be running there; if you know that it is not, say so with: charter hosts lost %s", unreachable(host), host)
+		}
 		if g.Paused() && !r.Stopping {
 			return "it is paused for other work, and goes on " + e.in(g.Pauses[0].End) + " at the latest"
 		}
@@ -64,7 +67,7 @@ func (e *Engine) whyStepWaits(r *record, i int) string {
 	case len(r.parents) > 0:
 		return fmt.Sprintf("it waits for job %d to be done", r.parents[0].ID)
 	case len(e.book.Room.Usable(step)) == 0:
-		return "too many of the hosts that could run it are drained or down"
+		return "too many of the hosts that could run it are drained, down or used by others"
 	case r.steps[i].grants >= step.AtOnce():
 		return fmt.Sprintf("its array runs at most %d at once", step.AtOnce())
 	case r.Spec.Promised():

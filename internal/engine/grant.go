@@ -7,6 +7,7 @@ import (
 
 	"charter/internal/job"
 	"charter/internal/plan"
+	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
@@ -14,9 +15,9 @@ import (
 // grant is a plan.Grant that has not been released.
 type grant struct {
 	plan.Grant
-	job             *record
-	at              int // its index in job.grants
-	dirty, released bool
+	job                       *record
+	at                        int // its index in job.grants
+	dirty, released, misfired bool
 }
 
 // start grants a slot to a step's next tasks, along with the rest of a change, if the checker agrees.
@@ -28,11 +29,15 @@ func (e *Engine) start(r *record, i int, slot *plan.Segment, change plan.Change)
 	e.lastGrant++
 	c := e.book.Costs(r.ID, i)
 	g := &grant{job: r, Grant: plan.Grant{ID: slot.Grant, Job: r.ID, Step: i, StartBy: slot.Span.Start.Add(c.Start), Stage: c.Stage, Restore: c.Restore}}
-	e.sync(g, slot)
+	g.Span, g.Piece = slot.Span, slot.Piece
 	g.Tasks = r.draw(i, e.batch(r, i, g))
 	r.Progress[i].Running++
 	e.hosts.assign(&g.Grant, e.book.Room.Layout, slot.Place, &r.Spec.Steps[i], r.steps[i].savedOn)
+	if e.site.Pools[e.site.Hosts[g.Hosts[0].Low].Pool].Driver != site.LocalDriver {
+		g.Curfew = g.Span.End
+	}
 	e.launch(g)
+	e.touchGrant(g)
 	e.settle(r)
 	return true
 }
@@ -60,7 +65,7 @@ func (e *Engine) batch(r *record, i int, g *grant) int {
 	if step.Interrupt == job.Pause || step.Interrupt != job.Never && r.Spec.Promised() || g.From > 0 {
 		return 1 // its plan counts on which task runs, and since when
 	}
-	if waiting := e.book.Waiting(r.ID, i); len(waiting) > 0 && waiting[0].Span.Start <= g.StartBy.Add(e.site.Stop) {
+	if waiting := e.book.Waiting(r.ID, i); len(waiting) > 0 && waiting[0].Span.Start <= g.StartBy.Add(g.Stage+e.site.Stop) {
 		return 1 // a slot would come up before the task for it is handed back
 	}
 	fit := int(e.site.Start / 8 / max(r.steps[i].pace, unit.Millisecond))
@@ -92,6 +97,9 @@ func (e *Engine) find(id plan.GrantID, index int) (*grant, int) {
 func (e *Engine) began(ev world.Began) {
 	if g, at := e.find(ev.Grant, ev.Task); at == 0 {
 		g.Began = ev.At
+		for host := range g.Hosts.All() {
+			delete(e.hosts.misfires, host)
+		}
 		e.touchGrant(g)
 	}
 }
@@ -102,6 +110,9 @@ func (e *Engine) ended(ev world.Ended) {
 		return
 	}
 	r, i, task := g.job, g.Step, g.Tasks[at]
+	if ev.Result.Outcome == job.Interrupted && g.Abandoned != 0 {
+		ev.Result.Outcome = job.Lost
+	}
 	e.keep(g, g.Tasks[at+1:], g.Tasks[:at])
 	g.Began, r.steps[i].pace = 0, ev.Result.Span.Length()
 	e.out.Records.Attempts = append(e.out.Records.Attempts, world.Attempt{Job: r.ID, Step: i, Task: task, Hosts: g.Hosts, Result: ev.Result})
@@ -201,7 +212,9 @@ func (e *Engine) released(ev world.Released) {
 
 	held := e.book.Release(g.ID)
 	e.freed, e.loose = true, e.loose || e.now < held.End
-	e.hosts.vacate(&g.Grant)
+	if e.hosts.vacate(&g.Grant); g.GPUs != nil && e.hosts.usedOutside(g.Hosts) {
+		e.disturb("others are using a host's GPUs") // perhaps one of these
+	}
 	e.out.Effects = append(e.out.Effects, world.Forget{Grant: g.ID})
 	if r.Waiting(i) > 0 && !r.steps[i].entry.Queued() {
 		e.requeue(r, i)

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"cmp"
+
 	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/unit"
@@ -55,8 +57,10 @@ func (e *Engine) order(g *grant) {
 	switch c := e.book.Costs(g.Job, g.Step); {
 	case g.job.Stopping:
 		effect = world.Stop{Grant: g.ID}
+	case g.Abandoned != 0:
+		effect = world.Interrupt{Grant: g.ID, Kill: true}
 	case g.State == plan.Signalled:
-		effect = world.Interrupt{Grant: g.ID, Notice: c.Notice, Kill: g.Cut == plan.Kill}
+		effect = world.Interrupt{Grant: g.ID, Notice: min(c.Notice, cmp.Or(g.Notice, c.Notice)), Kill: g.Cut == plan.Kill}
 	case g.Paused():
 		effect = world.Freeze{Grant: g.ID, Pause: g.Pauses[0].Start}
 	case c.Interrupt == job.Pause:
@@ -77,8 +81,13 @@ func (e *Engine) mark(g *grant, state plan.State) {
 
 // sync brings a grant's row up to date with its segment.
 func (e *Engine) sync(g *grant, s *plan.Segment) {
+	changed := g.Span.End != s.Span.End || g.Cut != s.Cut
 	g.Span, g.Piece = s.Span, s.Piece
-	e.touchGrant(g)
+	if e.touchGrant(g); changed && g.Curfew != 0 {
+		// A runner on another machine ends the task by itself, at the last end that it has heard of.
+		g.Curfew = max(g.Curfew, g.Span.End)
+		e.out.Effects = append(e.out.Effects, world.Start{Grant: g.Grant, Spec: g.job.Spec})
+	}
 }
 
 // moved records a change that has been booked, and returns how many jobs other than one it touched.

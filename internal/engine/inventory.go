@@ -17,26 +17,62 @@ import (
 type inventory struct {
 	site       *site.Site
 	service    map[int]site.Service // of the hosts that have any
-	down       ranges.Set
+	down       map[int]string       // the hosts that cannot be reached, and why
+	outside    map[int]Outside
+	misfires   map[int]int           // launches that have failed in a row
 	idle       ranges.Set            // hosts of exclusive pools that no grant holds
 	gpus       map[int]*ranges.Set   // that grants hold, by host
 	images     map[string]ranges.Set // the hosts that have been sent each, by its name; only a hint
 	nextChange unit.Time             // when some maintenance next ends
 }
 
+// Outside is what others use on a host outside charter.
+type Outside struct {
+	GPUs  ranges.Set
+	Unfit string // why it can take no task at all; empty if it can
+}
+
 func newInventory(s *site.Site) inventory {
 	return inventory{
 		site: s, service: map[int]site.Service{}, gpus: map[int]*ranges.Set{}, images: map[string]ranges.Set{},
+		down: map[int]string{}, outside: map[int]Outside{}, misfires: map[int]int{},
 		idle: ranges.Set{{Low: 0, High: len(s.Hosts)}},
 	}
 }
 
 // layout groups the hosts that may be given work.
 func (inv *inventory) layout(now unit.Time) *plan.Layout {
-	return plan.NewLayout(inv.site, func(host int) (bool, []unit.Span) {
-		service := inv.service[host]
-		return !service.Drained && !inv.down.Has(host), after(now, service.Maintenance)
+	layout := plan.NewLayout(inv.site, func(host int) (bool, []unit.Span) {
+		_, down := inv.down[host]
+		service, outside := inv.service[host], inv.outside[host]
+		taken := outside.Unfit != "" || len(outside.GPUs) > 0 && inv.site.Pools[inv.site.Hosts[host].Pool].Exclusive
+		return !service.Drained && !down && !taken, after(now, service.Maintenance)
 	})
+	for host, outside := range inv.outside {
+		if g, found := layout.Named(inv.site.Hosts[host].Name); found {
+			for gpu := range outside.GPUs.All() {
+				if !inv.holds(host, gpu) {
+					layout.Groups[g].Withheld.GPUs++
+				}
+			}
+		}
+	}
+	return layout
+}
+
+// holds reports whether a grant has one of a host's GPUs.
+func (inv *inventory) holds(host, gpu int) bool {
+	return inv.gpus[host] != nil && inv.gpus[host].Has(gpu)
+}
+
+// usedOutside reports whether others use a GPU of any of some hosts.
+func (inv *inventory) usedOutside(hosts ranges.Set) bool {
+	for host := range hosts.All() {
+		if len(inv.outside[host].GPUs) > 0 {
+			return true
+		}
+	}
+	return false
 }
 
 func after(now unit.Time, spans []unit.Span) []unit.Span {
@@ -92,7 +128,7 @@ func (inv *inventory) assign(g *plan.Grant, layout *plan.Layout, where plan.Plac
 		for host := range g.Hosts.All() {
 			var picked []int
 			for gpu := 0; len(picked) < int(g.Size.GPUs); gpu++ {
-				if busy := inv.gpus[host]; busy == nil || !busy.Has(gpu) {
+				if !inv.holds(host, gpu) && !inv.outside[host].GPUs.Has(gpu) {
 					picked = append(picked, gpu)
 				}
 			}

@@ -22,6 +22,7 @@ type record struct {
 	children   []*record
 	grants     []*grant
 
+	alarm          unit.Time // when its owner is to hear of its latest risk
 	dirty, newSpec bool
 
 	// These spare most jobs two allocations.
@@ -213,10 +214,10 @@ func (e *Engine) finish(r *record) {
 	default:
 		r.State, r.Reason = job.Done, ""
 	}
-	if r.Finished, r.Stopping = e.now, false; r.Finished <= r.DoneBy {
+	if r.Finished, r.Stopping = e.now, false; r.Finished <= r.DoneBy || !r.Spec.Promised() {
 		r.Risk = ""
-	} else if r.Spec.Promised() && r.Risk == "" {
-		r.Risk = "its end was reported late"
+	} else if r.Risk == "" {
+		e.setRisk(r, "its end was reported late")
 	}
 	if e.book.Close(r.ID); r.Spec.Cargo != nil {
 		e.out.Effects = append(e.out.Effects, world.Clear{Job: r.ID})

@@ -23,6 +23,7 @@ func (e *Engine) disturb(cause string) { e.upset = cmp.Or(e.upset, cause) }
 
 // repair makes every plan true again.
 func (e *Engine) repair() {
+	e.giveUp()
 	if e.book.NextEnd() < e.now {
 		e.disturb("a task was not confirmed to have ended in its slot")
 	}
@@ -38,7 +39,7 @@ func (e *Engine) repair() {
 	e.lacking = nil
 	if e.upset != "" {
 		plans := e.plans()
-		e.adopt(e.rebuilt(e.hosts.layout(e.now), plans), plans, e.upset)
+		e.adopt(e.rebuilt(e.hosts.layout(e.now), plans, nil), plans, e.upset)
 	}
 }
 
@@ -89,16 +90,14 @@ func (e *Engine) plans() map[job.ID][]*plan.Segment {
 	return plans
 }
 
-// rebuilt returns a new book for a layout, and changes nothing.
-func (e *Engine) rebuilt(layout *plan.Layout, plans map[job.ID][]*plan.Segment) *book.Book {
+// rebuilt returns a new book for a layout, in which some grants may be cut, and changes nothing.
+func (e *Engine) rebuilt(layout *plan.Layout, plans map[job.ID][]*plan.Segment, cuts map[plan.GrantID]*plan.Segment) *book.Book {
 	facts := guard.Facts{Now: e.now, Layout: layout, Plans: plans}
 	for _, r := range e.inOrder() {
 		facts.Jobs = append(facts.Jobs, r.Job)
 		for _, g := range r.grants {
-			facts.Running = append(facts.Running, &plan.Segment{
-				Job: r.ID, Step: g.Step, Place: layout.PlaceOf(g.Hosts), Span: e.heldUntil(g), Width: 1, Rounds: 1,
-				Grant: g.ID, Piece: g.Piece,
-			})
+			s := cmp.Or(cuts[g.ID], &plan.Segment{Job: r.ID, Step: g.Step, Span: e.heldUntil(g), Width: 1, Rounds: 1, Grant: g.ID, Piece: g.Piece})
+			s.Place, facts.Running = layout.PlaceOf(g.Hosts), append(facts.Running, s)
 		}
 	}
 	return guard.Rebuild(facts)
@@ -121,7 +120,7 @@ func (e *Engine) adopt(b *book.Book, old map[job.ID][]*plan.Segment, cause strin
 	e.hosts.expire(e.now, &e.out.Records)
 	e.queue.SetLayout(b.Room.Layout)
 	for _, r := range e.inOrder() {
-		if !r.Spec.Promised() {
+		if e.assess(r, cause); !r.Spec.Promised() {
 			e.enqueueAll(r, min(e.now, max(r.Submitted, r.Spec.Start)))
 			if opens := plan.Opens(e.site, r.Spec); opens > e.now {
 				e.sleepers.Push(opens, r.ID)
@@ -131,20 +130,8 @@ func (e *Engine) adopt(b *book.Book, old map[job.ID][]*plan.Segment, cause strin
 		if !slices.Equal(old[r.ID], b.Plan(r.ID)) {
 			e.touch(r)
 		}
-		if e.assess(r, cause); b.End(r.ID) == unit.Never {
+		if b.End(r.ID) == unit.Never {
 			e.stranded = append(e.stranded, r)
 		}
-	}
-}
-
-// assess marks a job as at risk for as long as its plan ends after its promise.
-func (e *Engine) assess(r *record, cause string) {
-	risk := ""
-	if guard.Late(e.book, r.Job) {
-		risk = cmp.Or(r.Risk, cause)
-	}
-	if risk != r.Risk {
-		r.Risk = risk
-		e.touch(r)
 	}
 }

@@ -8,36 +8,27 @@ import (
 
 	"charter/internal/book"
 	"charter/internal/guard"
-	"charter/internal/ranges"
+	"charter/internal/plan"
 	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
 
-func (e *Engine) reachable(ev world.Reachable) {
-	if ev.Up != e.hosts.down.Has(ev.Host) {
-		return
-	}
-	host, name := ranges.Range{Low: ev.Host, High: ev.Host + 1}, e.site.Hosts[ev.Host].Name
-	if ev.Up {
-		e.hosts.down.Remove(host)
-		e.disturb(fmt.Sprintf("host %s was unreachable", name))
-	} else {
-		e.hosts.down.Add(host)
-		e.disturb(fmt.Sprintf("host %s is unreachable", name))
-	}
-}
-
 // service takes hosts out of service or puts them back, after trying the change on a new book.
 func (e *Engine) service(ev world.Service) {
 	e.repair()
+	if ev.Lost {
+		refusal := e.abandon(ev.Hosts)
+		e.answer(world.Answer{Ticket: ev.Ticket, Accepted: refusal == "", Reason: refusal})
+		return
+	}
 	before := e.hosts.service
 	e.hosts.service = maps.Clone(before)
 	for _, host := range ev.Hosts {
 		e.hosts.service[host] = serviced(e.hosts.service[host], ev)
 	}
-	plans := e.plans()
-	b := e.rebuilt(e.hosts.layout(e.now), plans)
+	plans, cuts := e.plans(), e.evictions(ev.Hosts, ev.Within)
+	b := e.rebuilt(e.hosts.layout(e.now), plans, cuts)
 	if harm := e.harm(ev, b); harm != "" && !ev.Force && !ev.Resume {
 		e.hosts.service = before
 		e.answer(world.Answer{Ticket: ev.Ticket, Reason: harm})
@@ -47,6 +38,12 @@ func (e *Engine) service(ev world.Service) {
 		e.out.Records.Hosts = append(e.out.Records.Hosts, world.HostRecord{Host: host, Service: e.hosts.service[host]})
 	}
 	e.adopt(b, plans, "an operator took hosts out of service")
+	for _, id := range slices.Sorted(maps.Keys(cuts)) {
+		g := e.grants[id]
+		g.Notice = ev.Within
+		e.sync(g, cuts[id])
+		e.order(g)
+	}
 	e.answer(world.Answer{Ticket: ev.Ticket, Accepted: true})
 }
 
@@ -69,7 +66,9 @@ func (e *Engine) harm(ev world.Service, b *book.Book) string {
 			return fmt.Sprintf("it would break the promise to job %d", r.ID)
 		}
 		for _, g := range r.grants {
-			if e.book.Granted(g.ID).Span.Overlaps(ev.Maintenance) && slices.ContainsFunc(ev.Hosts, g.Hosts.Has) {
+			s := b.Granted(g.ID)
+			stays := s.Span.Overlaps(ev.Maintenance) || ev.Within > 0 && s.State != plan.Signalled && s.Span.End > e.now.Add(ev.Within)
+			if stays && slices.ContainsFunc(ev.Hosts, g.Hosts.Has) {
 				return fmt.Sprintf("job %d may still be running there", r.ID)
 			}
 		}

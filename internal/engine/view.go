@@ -85,6 +85,8 @@ func (e *Engine) poolOf(s *plan.Segment) *site.Pool {
 // HostStatus is how a host stands at present.
 type HostStatus struct {
 	Up      bool
+	Cause   string // why it is not up
+	Outside Outside
 	Service site.Service
 	Used    unit.Resources
 	Tasks   int
@@ -94,7 +96,8 @@ type HostStatus struct {
 func (e *Engine) Hosts() []HostStatus {
 	all := make([]HostStatus, len(e.site.Hosts))
 	for host := range all {
-		all[host] = HostStatus{Up: !e.hosts.down.Has(host), Service: e.hosts.service[host]}
+		cause, down := e.hosts.down[host]
+		all[host] = HostStatus{Up: !down, Cause: cause, Outside: e.hosts.outside[host], Service: e.hosts.service[host]}
 	}
 	for _, g := range e.grants {
 		held := g.Size

@@ -213,6 +213,8 @@ func (s *Step) checkSettings() *FieldError {
 		return invalid("signal", "%v", unknownChoice(s.Signal, signals))
 	case s.Signal != "" && s.Interrupt != Checkpoint:
 		return invalid("signal", "it asks for a checkpoint, so it needs interrupt to be checkpoint")
+	case s.Container != "" && s.Interrupt == Pause:
+		return invalid("interrupt", "a task in a container cannot be paused; use restart or checkpoint")
 	case s.Trust && s.Interrupt != Checkpoint:
 		return invalid("trust-checkpoint", "it needs interrupt to be checkpoint")
 	case s.Image != nil && (s.Image.Size < 0 || s.Image.Size > unit.MaxMemory):

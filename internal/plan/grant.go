@@ -25,6 +25,10 @@ type Grant struct {
 	Stage   unit.Duration  `json:"stage,omitempty"`   // allowed after StartBy, for what must be brought to its hosts first
 	Restore unit.Duration  `json:"restore,omitempty"` // allowed to a task that goes on from saved work
 	Piece
+
+	Notice    unit.Duration `json:"notice,omitempty"`    // after its signal, if a drain has made that shorter than usual
+	Curfew    unit.Time     `json:"curfew,omitempty"`    // the latest end that another machine's runner may have been told
+	Abandoned unit.Time     `json:"abandoned,omitempty"` // when it is to be taken for lost, on an operator's word
 }
 
 // Limit returns how long an attempt may run, not counting pauses, or zero if there is no limit.

@@ -33,6 +33,7 @@ type Group struct {
 	Hosts       ranges.Set
 	Count       int
 	Maintenance []unit.Span
+	Withheld    unit.Resources // that others use outside charter
 }
 
 // NewLayout groups a site's hosts. service says whether a host may be given work, and when not.
@@ -124,7 +125,7 @@ func (l *Layout) Usable(step *job.Step) []int {
 }
 
 // Capacity returns what the group's calendar starts with.
-func (g *Group) Capacity() unit.Resources { return g.Takes(g.Pool.Size, g.Count) }
+func (g *Group) Capacity() unit.Resources { return g.Takes(g.Pool.Size, g.Count).Minus(g.Withheld) }
 
 // Takes returns what so many nodes, each with a need, take from the group's calendar.
 func (g *Group) Takes(need unit.Resources, nodes int) unit.Resources {

@@ -69,6 +69,13 @@ func (e *epoch) finishCommit(err error) bool {
 		e.clearFault()
 		e.storedGrant = max(e.storedGrant, c.lastGrant)
 	}
+	c.effects = slices.DeleteFunc(c.effects, func(effect world.Effect) bool {
+		n, isNotify := effect.(world.Notify)
+		if isNotify {
+			go notify(e.config.Log, n)
+		}
+		return isNotify
+	})
 	if len(c.effects) > 0 || !e.primed {
 		e.driver.Do(c.effects)
 		e.primed = true

@@ -26,6 +26,7 @@ type epoch struct {
 	driver world.Driver
 	events *mailbox[world.Event] // reports, and the results of searches
 
+	clock      clockWatch
 	lastTicket world.Ticket
 	asked      map[world.Ticket]*request // not yet answered by the engine
 
@@ -72,6 +73,9 @@ func (e *epoch) run(ctx context.Context) {
 func (e *epoch) step() {
 	events, requests := e.events.take(), e.requests.take()
 	moment := now()
+	if jump := e.clock.jump(); jump > 0 {
+		e.engine.Step(moment, world.Jumped{By: jump})
+	}
 	for _, event := range events {
 		e.engine.Step(moment, event)
 	}

@@ -79,23 +79,40 @@ func renderHost(name string, pool *site.Pool, status engine.HostStatus, now unit
 	if status.Service.Drained || len(host.Maintenance) > 0 {
 		host.Reason = status.Service.Reason
 	}
-	if !status.Up {
-		host.State = "down"
-	} else if status.Service.Drained {
+	switch host.BusyGPUs = slices.Collect(status.Outside.GPUs.All()); {
+	case !status.Up:
+		host.State, host.Reason = "down", cmp.Or(status.Cause, host.Reason)
+	case status.Service.Drained:
 		host.State = "drained"
+	case status.Outside.Unfit != "":
+		host.State, host.Reason = "unfit", status.Outside.Unfit
 	}
 	return host
 }
 
 func (s *server) drain(_ context.Context, in *withBody[strict[api.DrainRequest]]) (*api.Answer, error) {
 	r := in.Body.value
-	return s.service(r.Hosts, world.Service{Drain: true, Reason: r.Reason, Force: r.Force})
+	service := world.Service{Drain: true, Reason: r.Reason, Force: r.Force}
+	if r.In != "" {
+		within, err := unit.ParseDuration(r.In)
+		if err != nil {
+			return nil, invalid("in", "%v", err)
+		}
+		service.Within = max(within, unit.Millisecond)
+	}
+	return s.service(r.Hosts, service)
+}
+
+func (s *server) lost(_ context.Context, in *withBody[strict[api.LostRequest]]) (*api.Answer, error) {
+	return s.service(in.Body.value.Hosts, world.Service{Lost: true})
 }
 
 func (s *server) maintenance(_ context.Context, in *withBody[strict[api.MaintenanceRequest]]) (*api.Answer, error) {
 	r := in.Body.value
 	span := unit.Span{Start: max(moment(r.Start), now()), End: moment(r.End)}
 	switch {
+	case r.In != "":
+		return nil, invalid("in", "it is for a drain; give the maintenance a start")
 	case span.Length() <= 0:
 		return nil, invalid("end", "give a time that is in the future and after the start")
 	case span.End > now().Add(job.Horizon):

@@ -39,6 +39,7 @@ func (s *server) routes() http.Handler {
 	route(r, "GET /v1/hosts", "hosts", "List the hosts", s.hosts)
 	route(r, "POST /v1/hosts/drain", "drain", "Start nothing new on some hosts", s.drain)
 	route(r, "POST /v1/hosts/maintenance", "maintenance", "Keep some hosts free for a while", s.maintenance)
+	route(r, "POST /v1/hosts/lost", "lost", "Confirm that nothing runs on some hosts which cannot be reached", s.lost)
 	route(r, "POST /v1/hosts/resume", "resume", "End the drain of some hosts, and drop their maintenance", s.resume)
 	route(r, "GET /v1/status", "status", "Describe the server", s.status)
 	route(r, "POST /v1/stop", "stop", "End the server, and reply once it has gone; tasks run on", s.stop)

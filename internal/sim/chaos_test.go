@@ -22,7 +22,7 @@ var seeds = flag.Uint64("seeds", 100, "how many seeds each random test tries")
 
 const chaosSite = `
 pools:
-  shared: {hosts: 3, cpus: 4, memory: 8GiB, gpus: 2}
+  shared: {driver: ssh, hosts: 3, cpus: 4, memory: 8GiB, gpus: 2}
   whole: {hosts: 5, cpus: 2, memory: 8GiB, exclusive: true}
 start: 2s
 grace: 5s
@@ -150,7 +150,7 @@ func (c *chaos) act() {
 			return world.Extend{Ticket: t, Job: id, Limit: pick(c, 0, 4*unit.Minute), Deadline: pick(c, 0, c.clock().Add(c.upTo(unit.Hour)))}
 		}, ignore)
 	case 2:
-		request := pick(c, world.Service{Drain: true}, world.Service{Resume: true},
+		request := pick(c, world.Service{Drain: true}, world.Service{Drain: true, Within: unit.Minute}, world.Service{Resume: true},
 			world.Service{Maintenance: c.clock().Add(c.upTo(5 * unit.Minute)).For(unit.Minute)})
 		c.ask(func(t world.Ticket) world.Event {
 			request.Ticket, request.Hosts, request.Force = t, hosts, c.witness.faulty && c.oneIn(2)
@@ -186,8 +186,14 @@ func (c *chaos) addFaults() {
 	c.downtime = func() unit.Duration { return pick(c, 0, c.upTo(2*unit.Minute)) }
 	for range 3 {
 		c.after(c.upTo(chaosLength), func() { c.lose(c.IntN(len(c.site.Hosts)), c.upTo(5*unit.Minute)) })
+		c.after(c.upTo(chaosLength), func() { c.cutOff(c.IntN(len(c.site.Hosts)), c.upTo(5*unit.Minute)) })
 		c.after(c.upTo(chaosLength), func() {
-			c.hosts.skew += pick(c, c.upTo(10*unit.Minute), -c.upTo(min(10*unit.Minute, unit.Duration(c.clock()))))
+			host, gpus := c.IntN(len(c.site.Hosts)), pick(c, nil, []int{0}, []int{0, 1})
+			c.inbox.Push(c.hosts.now, world.Occupied{Host: host, GPUs: gpus, Unfit: pick(c, "", "", "its disk is full")})
+			c.inbox.Push(c.hosts.now.Add(c.upTo(4*unit.Minute)), world.Occupied{Host: host})
+		})
+		c.after(c.upTo(chaosLength), func() {
+			c.jump(pick(c, c.upTo(10*unit.Minute), -c.upTo(min(10*unit.Minute, unit.Duration(c.clock())))))
 		})
 	}
 }

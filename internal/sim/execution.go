@@ -15,6 +15,7 @@ type execution struct {
 	plan.Grant // Tasks[0] is the one that runs, or is next
 	hosts      *hosts
 	spec       *job.Spec
+	skew       unit.Duration // of the clock by which its end was last given
 	journal    []world.Event
 	fewEvents  [3]world.Event // is room for most journals
 
@@ -92,7 +93,7 @@ func (x *execution) begin() {
 		x.leave()
 		return
 	}
-	if start := x.spec.Start.Add(-h.skew); x.step().Image != nil && h.now < start {
+	if start := x.spec.Start.Add(-h.skew); x.Stage > 0 && h.now < start {
 		x.enter("")
 		x.then(start, (*execution).begin)
 		return
@@ -152,7 +153,12 @@ func (x *execution) ending() (unit.Time, job.Result) {
 		end, result = x.since.Add(limit), job.Result{Outcome: job.OutOfTime, ExitCode: -1}
 	}
 	if x.cutAt < end || x.signalled || x.phase == Paused {
-		return x.cutAt, x.cut
+		end, result = x.cutAt, x.cut
+	}
+	if curfew := x.Span.End.Add(-x.skew); x.Curfew != 0 && curfew < end {
+		if end, result = curfew, (job.Result{Outcome: job.OutOfTime, ExitCode: -1}); x.step().Interrupt.MayRunAgain() {
+			result.Outcome, result.Killed = job.Interrupted, true
+		}
 	}
 	return end, result
 }

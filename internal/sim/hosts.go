@@ -77,7 +77,13 @@ func (h *hosts) do(effect world.Effect) {
 	case world.Thaw:
 		with(e.Grant, (*execution).thaw)
 	case world.Forget:
-		with(e.Grant, func(x *execution) { x.wake, h.spare = unit.Never, append(h.spare, x) })
+		with(e.Grant, func(x *execution) {
+			if x.alive {
+				x.closed = true
+				x.finish(job.Result{Outcome: job.Lost})
+			}
+			x.wake, h.spare = unit.Never, append(h.spare, x)
+		})
 		delete(h.executions, e.Grant)
 	}
 }
@@ -90,7 +96,7 @@ func (h *hosts) order(e world.Start) {
 		} else {
 			x = new(execution)
 		}
-		*x = execution{Grant: e.Grant, hosts: h, spec: e.Spec, cutAt: unit.Never}
+		*x = execution{Grant: e.Grant, hosts: h, spec: e.Spec, skew: h.skew, cutAt: unit.Never}
 		x.journal, h.executions[x.ID] = x.fewEvents[:0], x
 		x.then(h.now.Add(h.scene.lag(h.site.Start)), (*execution).stage)
 		return
@@ -98,7 +104,7 @@ func (h *hosts) order(e world.Start) {
 	for _, event := range x.journal {
 		h.scene.report(x, event)
 	}
-	x.spec = e.Spec
+	x.spec, x.Span, x.skew = e.Spec, e.Grant.Span, h.skew
 	x.review()
 }
 

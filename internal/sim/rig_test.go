@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"fmt"
 	"maps"
 	"slices"
 	"testing"
@@ -9,6 +10,7 @@ import (
 	"charter/internal/heap"
 	"charter/internal/job"
 	"charter/internal/plan"
+	"charter/internal/ranges"
 	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
@@ -39,6 +41,7 @@ type rig struct {
 	crashes  func() bool          // asked before and after each commit, and between effects
 	downtime func() unit.Duration
 	saving   func(*plan.Grant) (bool, unit.Duration)
+	notified func(world.Notify)
 	narrate  func(x *execution, news string)
 }
 
@@ -49,6 +52,7 @@ func newRig(tb testing.TB, s *site.Site, policies plan.Policies) *rig {
 		lags:     func(unit.Duration) unit.Duration { return 0 },
 		thinking: func() unit.Duration { return 0 },
 		crashes:  func() bool { return false },
+		notified: func(world.Notify) {},
 		narrate:  func(*execution, string) {},
 		saving:   func(*plan.Grant) (bool, unit.Duration) { return true, 0 },
 	}
@@ -102,7 +106,7 @@ func (r *rig) commit() {
 		if r.crashed() {
 			return
 		}
-		r.hosts.do(effect)
+		r.send(effect)
 	}
 	for _, search := range out.Searches {
 		r.inbox.Push(r.hosts.now.Add(r.thinking()), search())
@@ -113,6 +117,51 @@ func (r *rig) commit() {
 		delete(r.askers, answer.Ticket)
 		hear(answer)
 	}
+}
+
+// send carries out an effect, once the hosts that it is for can be reached. A grant that cannot be sent is
+// handed back.
+func (r *rig) send(effect world.Effect) {
+	var id plan.GrantID
+	var hosts ranges.Set
+	switch e := effect.(type) {
+	case world.Notify:
+		r.notified(e)
+	case world.Start:
+		id, hosts = e.Grant.ID, e.Grant.Hosts
+	case world.Stop:
+		id = e.Grant
+	case world.Interrupt:
+		id = e.Grant
+	case world.Freeze:
+		id = e.Grant
+	case world.Thaw:
+		id = e.Grant
+	case world.Forget:
+		id = e.Grant
+	}
+	if x := r.hosts.executions[id]; x != nil {
+		hosts = x.Hosts
+	}
+	switch back := r.reachableAt(hosts); {
+	case back <= r.hosts.now:
+		r.hosts.do(effect)
+	case r.hosts.executions[id] == nil:
+		r.inbox.Push(r.hosts.now, world.Released{Grant: id})
+	default:
+		r.actions.Push(back, func() {
+			if r.hosts.executions[id] != nil {
+				r.send(effect)
+			}
+		})
+	}
+}
+
+func (r *rig) reachableAt(hosts ranges.Set) (at unit.Time) {
+	for host := range hosts.All() {
+		at = max(at, r.backUp[host])
+	}
+	return at
 }
 
 func (r *rig) crashed() bool {
@@ -135,7 +184,11 @@ func (r *rig) crash(downtime unit.Duration) {
 func (r *rig) boot() {
 	r.inbox = heap.Heap[world.Event]{}
 	r.engine = engine.New(r.site, r.policies, r.disk.read(), r.clock())
-	maps.DeleteFunc(r.hosts.executions, func(id plan.GrantID, _ *execution) bool { return r.disk.grants[id] == nil })
+	for _, x := range inOrder(r.hosts.executions) {
+		if r.disk.grants[x.ID] == nil {
+			r.send(world.Forget{Grant: x.ID})
+		}
+	}
 	for _, host := range slices.Sorted(maps.Keys(r.backUp)) {
 		r.engine.Step(r.clock(), world.Reachable{Host: host})
 	}
@@ -165,13 +218,28 @@ func (r *rig) submit(spec *job.Spec, quote bool, hear func(world.Answer)) {
 	}, hear)
 }
 
-// lose takes a host away for a while, with its tasks. Nothing is heard of them until it is back.
+// jump sets the server's clock, if the server is there to notice.
+func (r *rig) jump(by unit.Duration) {
+	if r.engine == nil {
+		return
+	}
+	if r.hosts.skew += by; by > 0 {
+		r.engine.Step(r.clock(), world.Jumped{By: by})
+	}
+}
+
+// lose takes a host away for a while, with its tasks.
 func (r *rig) lose(host int, outage unit.Duration) {
+	r.cutOff(host, outage)
+	r.hosts.fail(host)
+}
+
+// cutOff makes a host unreachable for a while. Nothing is heard of its tasks until it is back.
+func (r *rig) cutOff(host int, outage unit.Duration) {
 	if _, lost := r.backUp[host]; lost {
 		return
 	}
 	r.backUp[host] = r.hosts.now.Add(outage)
-	r.hosts.fail(host)
 	r.inbox.Push(r.hosts.now, world.Reachable{Host: host})
 	r.after(outage, func() {
 		delete(r.backUp, host)
@@ -186,10 +254,7 @@ func (r *rig) fate(g *plan.Grant, task job.Task) (unit.Duration, int) {
 func (r *rig) lag(booked unit.Duration) unit.Duration { return r.lags(booked) }
 
 func (r *rig) report(x *execution, event world.Event) {
-	at := max(r.hosts.now.Add(r.lags(r.site.Stop)), r.lastHeard[x.ID])
-	for host := range x.Hosts.All() {
-		at = max(at, r.backUp[host])
-	}
+	at := max(r.hosts.now.Add(r.lags(r.site.Stop)), r.lastHeard[x.ID], r.reachableAt(x.Hosts))
 	r.lastHeard[x.ID] = at
 	r.inbox.Push(at, event)
 }
@@ -205,7 +270,11 @@ func (r *rig) enters(x *execution, phase Phase) {
 
 func (r *rig) began(x *execution) {
 	r.witness.began(x)
-	r.narrate(x, "starts on "+x.Hosts.String())
+	news := "starts on " + x.Hosts.String()
+	if x.GPUs != nil {
+		news += fmt.Sprint(" with GPUs ", x.GPUs)
+	}
+	r.narrate(x, news)
 }
 
 func (r *rig) ended(x *execution, result job.Result) {

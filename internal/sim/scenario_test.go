@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"testing"
@@ -33,7 +34,8 @@ var update = flag.Bool("update", false, "rewrite the log of each scenario")
 //	TIME fake JOB             from now on it exits on its signal without a save
 //	TIME take JOB N           submit it again with the Nth offer of its refusal
 //	TIME crash DOWNTIME       TIME lose HOST OUTAGE        TIME jump SECONDS
-//	TIME drain HOST           TIME maintain HOST FROM TO
+//	TIME drain HOST [WITHIN]  TIME maintain HOST FROM TO   TIME lost HOST
+//	TIME cut HOST OUTAGE      TIME busy HOST [GPU]...      TIME full HOST
 type scenario struct {
 	*rig
 	jobs    map[string]*workload.Job
@@ -104,9 +106,10 @@ func playScenario(t *testing.T, files map[string]string, instead plan.Admission)
 		offers: map[string][]job.Offer{}, failing: map[string]bool{},
 	}
 	sc.fates, sc.narrate = sc.scriptedFate, sc.tell
+	sc.notified = func(n world.Notify) { sc.say("%s is at risk: %s", n.Spec.Name, n.Risk) }
 	for i := range w.Jobs {
 		j := &w.Jobs[i]
-		sc.jobs[j.Name], j.Spec.Name = j, j.Name
+		sc.jobs[j.Name], j.Spec.Name, j.Spec.Notify = j, j.Name, "true"
 		sc.actions.Push(j.Submit, func() {
 			for _, parent := range j.After {
 				j.Spec.After = append(j.Spec.After, sc.ids[w.Jobs[parent].Name])
@@ -218,7 +221,23 @@ func (sc *scenario) perform(verb string, args []string) {
 	case "take":
 		sc.request(args[0], sc.offers[args[0]][must(strconv.Atoi(args[1]))-1].Apply(&sc.jobs[args[0]].Spec))
 	case "drain":
-		sc.ask(func(t world.Ticket) world.Event { return world.Service{Ticket: t, Hosts: []int{host}, Drain: true} }, hear)
+		service := world.Service{Hosts: []int{host}, Drain: true}
+		if len(args) > 1 {
+			service.Within = secondsIn(args[1])
+		}
+		sc.ask(func(t world.Ticket) world.Event { service.Ticket = t; return service }, hear)
+	case "lost":
+		sc.ask(func(t world.Ticket) world.Event { return world.Service{Ticket: t, Hosts: []int{host}, Lost: true} }, hear)
+	case "cut":
+		sc.cutOff(host, secondsIn(args[1]))
+	case "full":
+		sc.inbox.Push(sc.hosts.now, world.Occupied{Host: host, Unfit: "its disk is full"})
+	case "busy":
+		use := world.Occupied{Host: host}
+		for _, gpu := range args[1:] {
+			use.GPUs = append(use.GPUs, must(strconv.Atoi(gpu)))
+		}
+		sc.inbox.Push(sc.hosts.now, use)
 	case "maintain":
 		span := unit.Span{Start: unit.Time(secondsIn(args[1])), End: unit.Time(secondsIn(args[2]))}
 		sc.ask(func(t world.Ticket) world.Event {
@@ -230,9 +249,9 @@ func (sc *scenario) perform(verb string, args []string) {
 	case "lose":
 		sc.lose(host, secondsIn(args[1]))
 	case "jump":
-		sc.hosts.skew += secondsIn(args[0])
+		sc.jump(secondsIn(args[0]))
 	default:
 		sc.Fatalf("no such event: %s", verb)
 	}
-	sc.witness.faulty = sc.witness.faulty || verb == "crash" || verb == "lose" || verb == "jump"
+	sc.witness.faulty = sc.witness.faulty || slices.Contains([]string{"crash", "lose", "jump", "cut", "full", "busy"}, verb)
 }

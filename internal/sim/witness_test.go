@@ -20,13 +20,15 @@ type witness struct {
 	finished map[job.ID]unit.Time     // on the server's clock
 	saved    map[taskID]unit.Duration // the work that its last checkpoint really holds
 	unlucky  map[job.ID]bool          // a task has failed, or has let down a plan that counted on its save
+	givenUp  map[taskID]bool          // taken for lost, with no word from its host
+	unheard  map[job.ID]bool          // has such a task
 	faulty   bool                     // the world has not kept to its part
 }
 
 func newWitness(r *rig) *witness {
 	return &witness{
 		rig: r, running: map[plan.GrantID]*execution{}, attempts: map[taskID][]job.Outcome{},
-		finished: map[job.ID]unit.Time{}, saved: map[taskID]unit.Duration{}, unlucky: map[job.ID]bool{},
+		finished: map[job.ID]unit.Time{}, saved: map[taskID]unit.Duration{}, unlucky: map[job.ID]bool{}, givenUp: map[taskID]bool{}, unheard: map[job.ID]bool{},
 	}
 }
 
@@ -52,8 +54,8 @@ func (w *witness) began(x *execution) {
 	w.require(w.disk.grants[x.ID] != nil && !row.Job.State.Final(), "task %v starts with no grant on disk", task)
 	spec := row.Job.Spec
 	step := &spec.Steps[x.Step]
-	w.require(!slices.Contains(w.attempts[task], job.Succeeded), "task %v runs again after it was done", task)
-	w.require(x.Tasks[0].Attempt == len(w.attempts[task])+1, "task %v calls its attempt %d after %v", task, x.Tasks[0].Attempt, w.attempts[task])
+	w.require(w.givenUp[task] || !slices.Contains(w.attempts[task], job.Succeeded), "task %v runs again after it was done", task)
+	w.require(w.givenUp[task] || x.Tasks[0].Attempt == len(w.attempts[task])+1, "task %v calls its attempt %d after %v", task, x.Tasks[0].Attempt, w.attempts[task])
 	w.require(w.faulty || w.clock() >= spec.Start, "task %v starts before %d", task, spec.Start)
 	w.require(x.Hosts.Len() == step.Nodes && x.Size.Covers(step.Need), "task %v has hosts %v of %v", task, x.Hosts, x.Size)
 	for _, parent := range step.After {
@@ -129,6 +131,11 @@ func (w *witness) checkAnswer(a world.Answer) {
 }
 
 func (w *witness) checkRecords(records *world.Records) {
+	for _, a := range records.Attempts {
+		if a.Result.Detail != "" { // which simulated hosts never give
+			w.givenUp[taskID{a.Job, a.Step, a.Task.Index}], w.unheard[a.Job] = true, true
+		}
+	}
 	for _, row := range records.Jobs {
 		old := w.disk.jobs[row.Job.ID]
 		w.require(old == nil || !old.Job.State.Final(), "job %d changes after its end", row.Job.ID)
@@ -210,7 +217,8 @@ func (w *witness) checkSettled() {
 	}
 	troubled := w.unlucky
 	for task, outcomes := range w.attempts {
-		w.require(slices.Equal(recorded[task], outcomes), "task %v ended as %v, and the disk says %v", task, outcomes, recorded[task])
+		// The disk may call lost whatever became of a task on a host that was cut off.
+		w.require(w.givenUp[task] || slices.Equal(recorded[task], outcomes), "task %v ended as %v, and the disk says %v", task, outcomes, recorded[task])
 	}
 	for _, row := range inOrder(w.disk.jobs) {
 		j, done := row.Job, true
@@ -224,7 +232,7 @@ func (w *witness) checkSettled() {
 		for _, parent := range j.Spec.After {
 			troubled[j.ID] = troubled[j.ID] || troubled[parent]
 		}
-		w.require(done == (j.State == job.Done), "job %d is %s, though that all its tasks succeeded is %t", j.ID, j.State, done)
+		w.require(done == (j.State == job.Done) || done && w.unheard[j.ID], "job %d is %s, though that all its tasks succeeded is %t", j.ID, j.State, done)
 		if late := j.Spec.Promised() && w.finished[j.ID] > j.DoneBy; late && j.State == job.Done {
 			w.require(w.faulty || troubled[j.ID], "the promise to job %d was broken, with nothing gone wrong", j.ID)
 			w.require(j.Risk != "" || j.Finished <= j.DoneBy, "job %d was late, and no cause is given", j.ID)

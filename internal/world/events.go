@@ -70,6 +70,9 @@ type Occupied struct {
 	Unfit string // why it can take no task at all, such as a full disk; empty if it can
 }
 
+// Jumped reports that the server's clock has gone forward by more than the time that was seen to pass.
+type Jumped struct{ By unit.Duration }
+
 // Found is embedded in the result of a Search, which only the engine can read.
 type Found struct{}
 
@@ -123,6 +126,7 @@ func (Released) event()  {}
 func (Reachable) event() {}
 func (Misfired) event()  {}
 func (Occupied) event()  {}
+func (Jumped) event()    {}
 func (Found) event()     {}
 func (Submit) event()    {}
 func (Cancel) event()    {}

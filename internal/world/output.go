@@ -91,6 +91,14 @@ type Thaw struct{ Grant plan.GrantID }
 // without a Released for a grant that has been given up for lost: what is left of that must be stopped.
 type Forget struct{ Grant plan.GrantID }
 
+// Notify says that a job which asked to be told has been put at risk. It is for the server, not the driver,
+// and alone among effects it is not repeated after a crash.
+type Notify struct {
+	Job  job.ID
+	Spec *job.Spec
+	Risk string
+}
+
 // Clear says that a job has finished, so that nothing of it need stay on any host.
 type Clear struct{ Job job.ID }
 
@@ -99,6 +107,7 @@ func (Stop) effect()      {}
 func (Interrupt) effect() {}
 func (Freeze) effect()    {}
 func (Thaw) effect()      {}
+func (Notify) effect()    {}
 func (Clear) effect()     {}
 func (Forget) effect()    {}
 
