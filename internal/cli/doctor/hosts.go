@@ -52,8 +52,8 @@ func checkHost(pool *site.Pool, answer *probe.Answer) Findings {
 	if answer.Skew.Abs() > oddSkew {
 		warn("its clock is %v off; charter allows for that, but tasks see it", answer.Skew.Abs().Round(time.Second))
 	}
-	if limit := answer.Enforcement.MemoryLimit; !limit.Works {
-		warn("memory is booked but not enforced: %s", limit.Reason)
+	if !answer.Enforcement.MemoryLimit.Works { // as is usual, since an SSH session may make no cgroups
+		all[0].Detail += "; memory is booked but not enforced"
 	}
 	return all
 }
