@@ -3,7 +3,7 @@ package cli
 import (
 	"github.com/spf13/cobra"
 
-	"charter/internal/runner"
+	"charter/internal/driver/depot"
 )
 
 // newRunnerCommand is how the server starts this binary as a runner, and the runner as a keeper.
@@ -12,6 +12,6 @@ func newRunnerCommand() *cobra.Command {
 		Use:                "runner",
 		Hidden:             true,
 		DisableFlagParsing: true,
-		RunE:               func(_ *cobra.Command, args []string) error { return exitStatus(runner.Main(args)) },
+		RunE:               func(_ *cobra.Command, args []string) error { return exitStatus(depot.Main(args)) },
 	}
 }

@@ -316,7 +316,7 @@ func TestHostsAreUnreachableWhileNoRunnerCanStart(t *testing.T) {
 		t.Fatal(err)
 	}
 	r.Expect(w, "began 0, done 0, released")
-	if got := r.HostEvents(); len(got) != 6 || got[0] != (world.Reachable{}) || got[5] != (world.Reachable{Host: 2, Up: true}) {
+	if got := r.HostEvents(); len(got) != 6 || got[0].(world.Reachable).Up || got[0].(world.Reachable).Cause == "" || got[5] != (world.Reachable{Host: 2, Up: true}) {
 		t.Errorf("got %+v", got)
 	}
 }

@@ -1,8 +1,20 @@
-// Package driver runs grants on the machine that the server runs on, through package runner.
+// Package driver runs grants on the site's hosts, through package runner.
 //
-// Every host of the site is this machine. A grant becomes one order for each of its ranks (orders.go),
-// and the ranks' reports become the events of one task again (grant.go, ranks.go).
+// It has a station for each runner: one for all the hosts that are this machine, and one for each host
+// that is reached over SSH (station.go). While connected, a station has a line (line.go): the runner,
+// and the host's depot, which keeps its work folders.
 //
-// The driver holds the orders of every live grant, and sends them all on each new connection. So it
-// matters little when a runner dies: the driver starts another, which reads what the last one left.
+// A grant becomes one part for each of its ranks (orders.go), and the parts' reports become the events of
+// one task again (grant.go, ranks.go). A part that needs more than a runner goes through these steps:
+//
+//	ordered with Hold ─▶ Held ─▶ staged (stage.go) ─▶ ordered ─▶ Ended ─▶ collected (collect.go) ─▶ reported
+//
+// Nothing of that is stored. The driver holds the orders of every live grant, and sends them all on each
+// new line; the runner then repeats what it knows, and every step may be done again. So it matters little
+// when a runner, a link or the server dies. These rules keep it safe:
+//
+//   - Nothing is staged for a part before its runner has said that it does not know it (hold.go).
+//   - A report waits for all that its task left to be verified here, and later reports wait behind it
+//     (courier.go). The host keeps its copy until the job has finished.
+//   - Times are converted to the host's clock as they leave, and back as they arrive (clock.go).
 package driver

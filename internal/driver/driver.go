@@ -2,25 +2,19 @@ package driver
 
 import (
 	"cmp"
+	"context"
 	"fmt"
 	"log/slog"
-	"maps"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync"
 	"time"
 
+	"charter/internal/job"
 	"charter/internal/plan"
-	"charter/internal/runner"
 	"charter/internal/site"
+	"charter/internal/unit"
 	"charter/internal/world"
-)
-
-// The pause before connecting again grows while runners fail, or die young.
-const (
-	shortestPause = 10 * time.Millisecond
-	longestPause  = 2 * time.Second
 )
 
 // closeTimeout bounds how long Close waits for a runner that is stuck.
@@ -32,27 +26,38 @@ type Config struct {
 	Site *site.Site
 	// Report is given each event, from one goroutine and never from within Do. It may block.
 	Report func(world.Event)
-	Log    *slog.Logger // may be nil
+
+	// The rest may be nil.
+	Log     *slog.Logger
+	Traffic *Traffic
+	// Finished returns those of some jobs that have finished or never were. What a host has of them is
+	// cleared, in case a Clear did not reach it.
+	Finished func(context.Context, []job.ID) ([]job.ID, error)
+	Dial     Dial             // in the place of DialSSH
+	Now      func() time.Time // the clock of the times in effects and events
 }
 
-// Driver is the world.Driver for this machine.
+// Driver is the world.Driver for real hosts.
 type Driver struct {
-	config  Config
-	gpus    [][]string    // device ids, by host
-	needed  chan struct{} // there is something to tell a runner, and no connection
-	closing chan struct{}
-	done    chan struct{}
+	config   Config
+	stores   *stores
+	stations []*station
+	byHost   []*station
+	open     context.Context // ends when Close is called
+	close    context.CancelFunc
+	running  sync.WaitGroup
+	news     chan struct{} // has a value whenever there are events
 
-	mu      sync.Mutex
-	client  *runner.Client // nil while not connected
+	mu      sync.Mutex // also guards all that changes in stations, lines, grants and parts
 	grants  map[plan.GrantID]*grant
-	started bool // Do has been called
-	closed  bool
+	events  []world.Event // yet to be reported
+	started bool          // Do has been called
 }
 
 var _ world.Driver = (*Driver)(nil)
 
-// Open returns a driver. It starts no process until there is work.
+// Open returns a driver. It reaches for no host before the first Do, and starts no process on this
+// machine until there is work.
 func Open(config Config) (*Driver, error) {
 	home, err := filepath.Abs(config.Home)
 	if err == nil {
@@ -62,15 +67,19 @@ func Open(config Config) (*Driver, error) {
 		return nil, fmt.Errorf("open the state folder %s: %w", config.Home, err)
 	}
 	config.Home, config.Log = home, cmp.Or(config.Log, slog.New(slog.DiscardHandler))
-	d := &Driver{
-		config:  config,
-		gpus:    dealGPUs(config.Site, func() []string { return runner.Probe().GPUs }),
-		needed:  make(chan struct{}, 1),
-		closing: make(chan struct{}),
-		done:    make(chan struct{}),
-		grants:  map[plan.GrantID]*grant{},
+	if config.Traffic == nil {
+		config.Traffic = NewTraffic(home, config.Site)
 	}
-	go d.stayConnected()
+	if config.Dial == nil {
+		config.Dial = DialSSH
+	}
+	if config.Now == nil {
+		config.Now = time.Now
+	}
+	d := &Driver{config: config, stores: newStores(home, config.Site), news: make(chan struct{}, 1), grants: map[plan.GrantID]*grant{}}
+	d.open, d.close = context.WithCancel(context.Background())
+	d.makeStations()
+	d.running.Go(d.passOnEvents)
 	return d, nil
 }
 
@@ -78,21 +87,19 @@ func Open(config Config) (*Driver, error) {
 func (d *Driver) Do(effects []world.Effect) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	var request runner.Request
-	var changed []*grant
 	amend := func(id plan.GrantID, change func(*grant)) {
 		if g := d.grants[id]; g != nil {
 			change(g)
-			changed = append(changed, g)
+			d.order(g)
 		}
 	}
 	for _, effect := range effects {
 		switch effect := effect.(type) {
 		case world.Start:
-			if id := effect.Grant.ID; d.grants[id] == nil {
-				d.grants[id] = newGrant(id, d.orders(effect))
+			if d.grants[effect.Grant.ID] == nil {
+				d.admit(effect)
 			}
-			amend(effect.Grant.ID, func(g *grant) { g.restate(limits(effect)) })
+			amend(effect.Grant.ID, func(g *grant) { g.restate(effect) })
 		case world.Stop:
 			amend(effect.Grant, (*grant).cancel)
 		case world.Interrupt:
@@ -102,157 +109,154 @@ func (d *Driver) Do(effects []world.Effect) {
 		case world.Thaw:
 			amend(effect.Grant, func(g *grant) { g.pause(0) })
 		case world.Forget:
-			if g := d.grants[effect.Grant]; g != nil {
-				delete(d.grants, g.id)
-				request.Forget = append(request.Forget, g.keys()...)
-			}
+			d.forget(effect.Grant)
+		case world.Clear:
+			d.clear(effect.Job)
 		}
 	}
-	for _, g := range slices.Compact(changed) {
-		if d.grants[g.id] == g { // an order after its Forget would start the grant anew
-			request.Orders = append(request.Orders, g.orders()...)
+	if !d.started {
+		d.started = true
+		for _, s := range d.stations {
+			s.start()
 		}
 	}
-
-	switch news := len(request.Orders)+len(request.Forget) > 0; {
-	case d.client != nil && news:
-		d.client.Send(request)
-	case news, !d.started && runner.HasRecords(d.config.Home):
-		d.need()
-	}
-	d.started = true
+	d.flush()
 }
 
-// Close implements world.Driver. It waits until the runner has what Do was given, and an idle one has left.
+// order has all that is now wanted of a grant sent with the next flush.
+func (d *Driver) order(g *grant) {
+	for _, p := range g.parts {
+		if !p.queued {
+			p.queued, p.station.queue = true, append(p.station.queue, p)
+		}
+	}
+}
+
+func (d *Driver) flush() {
+	for _, s := range d.stations {
+		s.flush()
+	}
+}
+
+func (d *Driver) forget(id plan.GrantID) {
+	g := d.grants[id]
+	if g == nil {
+		return
+	}
+	delete(d.grants, id)
+	if g.alarm != nil {
+		g.alarm.Stop()
+	}
+	for _, p := range g.parts {
+		p.station.forget(p)
+	}
+	if p := g.parts[0]; !g.released && g.spec.Cargo != nil {
+		d.stores.contest(p.terms.Job)
+		d.inBackground("note that a task was given up", func() error { return d.stores.recordContest(p.terms.Job) })
+	}
+}
+
+func (d *Driver) clear(id job.ID) {
+	for _, s := range d.stations {
+		if s.line != nil && s.line.jobs[id] != nil {
+			s.line.clear(id)
+		}
+	}
+	d.inBackground("drop a job's checkpoints", func() error { return d.stores.release(id) })
+}
+
+// inBackground does a chore that Close waits for. The lock must be held.
+func (d *Driver) inBackground(what string, chore func() error) {
+	if d.open.Err() != nil {
+		return
+	}
+	d.running.Go(func() {
+		if err := chore(); err != nil && d.open.Err() == nil {
+			d.config.Log.Warn("cannot "+what, "error", err)
+		}
+	})
+}
+
+// Close implements world.Driver. It waits until the runners that are connected have what Do was given,
+// and the idle ones have left.
 func (d *Driver) Close() error {
 	d.mu.Lock()
-	if !d.closed {
-		d.closed = true
-		close(d.closing)
+	d.close()
+	for _, s := range d.stations {
+		if s.line != nil {
+			s.line.runner.Finish()
+		}
 	}
-	if d.client != nil {
-		d.client.Finish()
+	for _, g := range d.grants {
+		if g.alarm != nil {
+			g.alarm.Stop()
+		}
 	}
 	d.mu.Unlock()
 
+	done := make(chan struct{})
+	go func() {
+		d.running.Wait()
+		close(done)
+	}()
 	select {
-	case <-d.done:
+	case <-done:
 	case <-time.After(closeTimeout):
-		d.config.Log.Warn("the runner is slow to hang up; leaving it")
+		d.config.Log.Warn("a runner is slow to hang up; leaving it")
 	}
 	return nil
 }
 
-func (d *Driver) need() {
-	select {
-	case d.needed <- struct{}{}:
-	default:
+// report queues events. The lock must be held, which keeps them in order.
+func (d *Driver) report(events ...world.Event) {
+	if d.events = append(d.events, events...); len(events) > 0 {
+		poke(d.news)
 	}
 }
 
-// stayConnected keeps a connection to a runner whenever one is needed, until the driver is closed.
-func (d *Driver) stayConnected() {
-	defer close(d.done)
-	reachable, pause := true, shortestPause
-	for d.awaitNeed() {
-		began := time.Now()
-		client, err := runner.Connect(d.config.Home)
-		if reachable != (err == nil) {
-			reachable = err == nil
-			d.reportReach(err)
-		}
-		if err == nil {
-			d.converse(client)
-		}
-		if time.Since(began) > longestPause {
-			pause = shortestPause
-		}
-		select {
-		case <-d.closing:
-			return
-		case <-time.After(pause):
-		}
-		pause = min(2*pause, longestPause)
-		d.need()
-	}
-}
-
-// awaitNeed reports false if the driver was closed with nothing left to send.
-func (d *Driver) awaitNeed() bool {
-	select {
-	case <-d.needed:
-		return true
-	case <-d.closing:
-		return len(d.needed) > 0
-	}
-}
-
-func (d *Driver) reportReach(err error) {
-	if err != nil {
-		d.config.Log.Error("cannot reach the runner; trying until it works", "error", err)
-	}
-	for host := range d.config.Site.Hosts {
-		d.report(world.Reachable{Host: host, Up: err == nil})
-	}
-}
-
-func (d *Driver) report(event world.Event) {
-	select {
-	case <-d.closing:
-	default:
-		d.config.Report(event)
-	}
-}
-
-// converse tells a runner all that is live, and passes on its reports until it hangs up.
-func (d *Driver) converse(client *runner.Client) {
-	defer client.Close()
-	d.attach(client)
+func (d *Driver) passOnEvents() {
 	for {
-		update, err := client.Receive()
-		if err != nil {
-			d.detach(err)
+		select {
+		case <-d.open.Done():
 			return
+		case <-d.news:
 		}
-		for _, event := range d.translate(update) {
-			d.report(event)
+		d.mu.Lock()
+		events := d.events
+		d.events = nil
+		d.mu.Unlock()
+		for _, event := range events {
+			if d.open.Err() == nil {
+				d.config.Report(event)
+			}
 		}
 	}
 }
 
-func (d *Driver) attach(client *runner.Client) {
+// locked makes a change, and sends the orders that it leads to.
+func (d *Driver) locked(change func()) {
 	d.mu.Lock()
 	defer d.mu.Unlock()
-	request := runner.Request{Complete: true}
-	for _, id := range slices.Sorted(maps.Keys(d.grants)) {
-		request.Orders = append(request.Orders, d.grants[id].orders()...)
-	}
-	d.client = client
-	client.Send(request)
-	if d.closed {
-		client.Finish()
+	change()
+	d.flush()
+}
+
+func (d *Driver) now() unit.Time { return unit.FromTime(d.config.Now()) }
+
+// poke wakes whoever waits on a channel with room for one, now or when they next do.
+func poke(c chan<- struct{}) {
+	select {
+	case c <- struct{}{}:
+	default:
 	}
 }
 
-func (d *Driver) detach(cause error) {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	d.client = nil
-	if !d.closed {
-		d.config.Log.Warn("lost the runner; starting another", "error", cause)
+// sleep reports false if ctx ended first.
+func sleep(ctx context.Context, d time.Duration) bool {
+	select {
+	case <-ctx.Done():
+		return false
+	case <-time.After(d):
+		return true
 	}
-}
-
-func (d *Driver) translate(update runner.Update) []world.Event {
-	d.mu.Lock()
-	defer d.mu.Unlock()
-	g := d.grants[update.Key.Grant]
-	if g == nil {
-		return nil
-	}
-	events := g.take(update)
-	if g.stopIfFailing() {
-		d.client.Send(runner.Request{Orders: g.orders()})
-	}
-	return events
 }

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"slices"
+	"time"
 
 	"charter/internal/job"
 	"charter/internal/plan"
@@ -10,45 +11,36 @@ import (
 	"charter/internal/world"
 )
 
-// grant is a live grant: what is wanted of its ranks and, if there are several, what they have reported.
+// grant is a live grant: what is wanted of its parts and, if there are several, what they have reported.
 type grant struct {
 	id      plan.GrantID
-	terms   []runner.Order // by rank, without the wish
-	wish    runner.Wish    // the same for every rank
-	ordered job.Outcome    // the end that the engine has asked for, as against a rank's failure
+	spec    *job.Spec
+	step    int
+	tasks   []job.Task
+	parts   []*part       // by rank
+	wish    runner.Wish   // the same for every part
+	curfew  runner.Curfew // for those on other machines
+	ordered job.Outcome   // the end that the engine has asked for, as against a rank's failure
+
+	startBy  unit.Time   // the last moment at which a task may begin
+	early    bool        // its job's start has yet to come
+	alarm    *time.Timer // for the next of those two times that matters
+	released bool        // the engine has been told so
 
 	ranks ranks // empty for a grant on one node, whose reports pass straight through
 	told  struct{ began, restored, frozen, released bool }
 }
 
-func newGrant(id plan.GrantID, terms []runner.Order) *grant {
-	g := &grant{id: id, terms: terms}
-	if len(terms) > 1 {
-		g.ranks = make(ranks, len(terms))
-	}
-	return g
+// held reports whether no part may start yet. They start together or not at all.
+func (g *grant) held() bool {
+	return g.early || slices.ContainsFunc(g.parts, func(p *part) bool { return !p.ready })
 }
 
-func (g *grant) keys() []runner.Key {
-	keys := make([]runner.Key, len(g.terms))
-	for i := range g.terms {
-		keys[i] = g.terms[i].Key
-	}
-	return keys
-}
+func (g *grant) ending() bool { return g.wish.Stop || g.wish.Interrupt }
 
-// orders returns all that is now wanted of each rank.
-func (g *grant) orders() []runner.Order {
-	orders := slices.Clone(g.terms)
-	for i := range orders {
-		orders[i].Wish = g.wish
-	}
-	return orders
-}
-
-// restate sets the time limits, and has the grant's events given again as the runner repeats its reports.
-func (g *grant) restate(limits map[int]unit.Duration) {
-	g.wish.Limits = limits
+// restate sets the times, and has the grant's events given again as the runners repeat their reports.
+func (g *grant) restate(start world.Start) {
+	g.wish.Limits, g.curfew = limits(start), curfew(start)
 	g.told.began, g.told.restored, g.told.released = false, false, false
 }
 
@@ -76,29 +68,40 @@ func (g *grant) pause(from unit.Time) {
 	}
 }
 
-// stopIfFailing stops the ranks if one has made it pointless for the others to go on, and reports
+// stopIfFailing stops the ranks if one's reports make it pointless for the others to go on, and reports
 // whether it did. Ranks that are being interrupted keep their notice.
-func (g *grant) stopIfFailing() bool {
-	if g.wish.Stop || g.wish.Interrupt {
+func (g *grant) stopIfFailing(p *part, reports []runner.Report) bool {
+	if len(g.ranks) == 0 || g.ending() {
 		return false
 	}
-	g.wish.Stop = g.ranks.any((*rank).failed) || g.ranks.any((*rank).absent)
+	for _, report := range reports {
+		p.heard.note(report)
+	}
+	g.wish.Stop = p.heard.failed() || p.heard.absent()
 	return g.wish.Stop
 }
 
-// take returns the events that an update gives rise to.
-func (g *grant) take(update runner.Update) []world.Event {
-	if len(g.ranks) == 0 {
-		events := make([]world.Event, len(update.Reports))
-		for i, report := range update.Reports {
-			events[i] = g.event(report)
+// take returns the events that a part's reports give rise to.
+func (g *grant) take(p *part, reports []runner.Report) []world.Event {
+	events := make([]world.Event, 0, len(reports))
+	for _, report := range reports {
+		switch {
+		case report.Kind == runner.Misfired:
+			if !p.misfired {
+				events = append(events, world.Misfired{Grant: g.id, Host: p.host, Cause: report.Result.Detail})
+			}
+			p.misfired = true
+		case len(g.ranks) == 0:
+			events, g.released = append(events, g.event(report)), report.Kind == runner.Released
+		default:
+			g.ranks[p.terms.Key.Rank].note(report)
 		}
+	}
+	if len(g.ranks) == 0 {
 		return events
 	}
-	for _, report := range update.Reports {
-		g.ranks[update.Key.Rank].note(report)
-	}
-	return g.joinedEvents()
+	g.released = g.ranks.released()
+	return append(events, g.joinedEvents()...)
 }
 
 func (g *grant) event(report runner.Report) world.Event {
@@ -129,7 +132,7 @@ func (g *grant) joinedEvents() []world.Event {
 	}
 	began := g.ranks.began()
 	if news(&g.told.began, began != unit.Never) {
-		events = append(events, world.Began{Grant: g.id, Task: g.terms[0].Tasks[0].Index, At: began})
+		events = append(events, world.Began{Grant: g.id, Task: g.tasks[0].Index, At: began})
 	}
 	if news(&g.told.restored, g.ranks.any(func(r *rank) bool { return r.restored })) {
 		events = append(events, world.Restored{Grant: g.id})
@@ -139,7 +142,7 @@ func (g *grant) joinedEvents() []world.Event {
 	}
 	if news(&g.told.released, g.ranks.released()) {
 		if began != unit.Never {
-			events = append(events, world.Ended{Grant: g.id, Task: g.terms[0].Tasks[0].Index, Result: g.ranks.result(g.ordered)})
+			events = append(events, world.Ended{Grant: g.id, Task: g.tasks[0].Index, Result: g.ranks.result(g.ordered)})
 		}
 		events = append(events, world.Released{Grant: g.id})
 	}

@@ -2,30 +2,97 @@ package driver
 
 import (
 	"slices"
-	"strconv"
+	"strings"
 
+	"charter/internal/driver/depot"
 	"charter/internal/job"
+	"charter/internal/plan"
 	"charter/internal/runner"
 	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
 
-// orders returns one order for each rank of a grant.
-func (d *Driver) orders(start world.Start) []runner.Order {
-	grant, step := start.Grant, &start.Spec.Steps[start.Grant.Step]
-	hosts := slices.Collect(grant.Hosts.All())
+// part is one rank of a grant.
+type part struct {
+	route
+	grant   *grant
+	station *station
+	host    int
+	gpus    []int
+	terms   runner.Order // less the wish, and what depends on the line
+	queued  bool         // in its station's queue
+
+	offered   bool // a runner may have been given it without Hold
+	known     bool // its runner has reported on it
+	withdrawn bool // it was released here, and no runner is to hear of it
+	staging   bool
+	ready     bool // nothing is lacking on its host
+	engine    runner.Engine
+	veto      *runner.Veto
+	misfired  bool // the engine has been told so
+
+	heard     rank               // as of its runner's latest report, which may not have been passed on yet
+	courier   *courier           // nil until there are reports on this line
+	running   *job.Task          // as of the reports that have been passed on
+	collected map[int]job.Result // by task's index
+}
+
+func (p *part) step() *job.Step { return &p.grant.spec.Steps[p.grant.step] }
+
+func (p *part) needsStaging() bool {
+	return p.stages(p.step()) || p.resumes()
+}
+
+// resumes reports whether a checkpoint must be brought to the part's host.
+func (p *part) resumes() bool {
+	return p.saves && slices.ContainsFunc(p.grant.tasks, func(t job.Task) bool { return t.Resumed })
+}
+
+// admit makes a grant and its parts.
+func (d *Driver) admit(start world.Start) {
+	g := &grant{
+		id: start.Grant.ID, spec: start.Spec, step: start.Grant.Step, tasks: slices.Clone(start.Grant.Tasks),
+		startBy: start.Grant.StartBy.Add(start.Grant.Stage), early: d.now() < start.Spec.Start,
+	}
+	d.grants[g.id] = g
+	hosts := slices.Collect(start.Grant.Hosts.All())
+	if len(hosts) > 1 {
+		g.ranks = make(ranks, len(hosts))
+	}
+	terms := d.terms(g, &start.Grant, hosts)
+	for rank, host := range hosts {
+		s := d.byHost[host]
+		// A grant in the first call may have been offered by the last server.
+		p := &part{grant: g, station: s, host: host, terms: terms, offered: !d.started}
+		p.terms.Key = runner.Key{Grant: g.id, Rank: rank}
+		if rank < len(start.Grant.GPUs) {
+			p.gpus = slices.Clone(start.Grant.GPUs[rank])
+		}
+		p.chooseRoute(s.pool(host))
+		p.ready = !p.needsStaging()
+		g.parts, s.parts[p.terms.Key] = append(g.parts, p), p
+		if s.line != nil {
+			s.line.readyIfStaged(p)
+		}
+	}
+	d.setAlarm(g)
+}
+
+// terms returns what the orders of all a grant's ranks have in common.
+func (d *Driver) terms(g *grant, granted *plan.Grant, hosts []int) runner.Order {
+	step := &g.spec.Steps[g.step]
 	order := runner.Order{
-		Job:     grant.Job,
-		Step:    grant.Step,
-		Tasks:   slices.Clone(grant.Tasks),
+		Job:     granted.Job,
+		Step:    g.step,
+		Tasks:   g.tasks,
 		Array:   step.Array != nil,
 		Command: step.Command,
-		Dir:     start.Spec.Dir,
-		Env:     start.Spec.Env,
-		Size:    grant.Size,
-		StartBy: grant.StartBy,
-		Began:   grant.Began,
+		Dir:     g.spec.Dir,
+		Env:     g.spec.Env,
+		Size:    granted.Size,
+		StartBy: g.startBy,
+		Began:   granted.Began,
 		Grace:   step.Grace,
 
 		Checkpoint: step.Interrupt == job.Checkpoint,
@@ -33,20 +100,80 @@ func (d *Driver) orders(start world.Start) []runner.Order {
 	}
 	if len(hosts) > 1 {
 		for _, host := range hosts {
-			order.Hosts = append(order.Hosts, d.config.Site.Hosts[host].Name)
+			order.Hosts = append(order.Hosts, d.byHost[host].address(host))
 		}
 	}
-	orders := make([]runner.Order, len(hosts))
-	for rank, host := range hosts {
-		order.Key, order.GPUs = runner.Key{Grant: grant.ID, Rank: rank}, nil
-		if rank < len(grant.GPUs) {
-			for _, n := range grant.GPUs[rank] {
-				order.GPUs = append(order.GPUs, d.device(host, n))
-			}
-		}
-		orders[rank] = order
+	return order
+}
+
+// address returns the name by which a task's other ranks may reach a host.
+func (s *station) address(host int) string {
+	name := s.config.Site.Hosts[host].Name
+	if !s.remote {
+		return name
 	}
-	return orders
+	address, _ := site.ParseAddress(name) // as it was when the site was read
+	return address.Host
+}
+
+func (p *part) chooseRoute(pool *site.Pool) {
+	spec, step := p.grant.spec, p.step()
+	p.route = routeOf(p.station.config.Site, spec, step, pool)
+	var named []string
+	if spec.Cargo != nil {
+		named = spec.Cargo.Env
+	}
+	if p.folder && sees(pool, spec) && spec.Cargo.Manifest == "" { // no host that lacks the folder can take the job
+		p.folder = false
+	}
+	if p.remote || !sees(pool, spec) {
+		p.terms.Inherit, p.terms.Env = true, slices.DeleteFunc(slices.Clone(spec.Env), func(variable string) bool {
+			name, _, _ := strings.Cut(variable, "=")
+			return !slices.Contains(named, name)
+		})
+	}
+	if step.Container != "" {
+		p.terms.Container = &runner.Container{Image: step.Container, Env: named, Mounts: pool.SSH.Shared}
+	}
+	p.terms.Remote, p.terms.Outputs = p.remote, p.folder && len(step.Outputs) > 0
+}
+
+// termsOf returns a part's terms with the host's own paths and devices.
+func (l *line) termsOf(p *part) runner.Order {
+	order := p.terms
+	if p.folder {
+		order.Dir = depot.WorkFolder(order.Job).Path(l.home)
+	}
+	if p.saves {
+		order.Saves = make(map[int]string, len(order.Tasks))
+		for _, task := range order.Tasks {
+			order.Saves[task.Index] = depot.SaveFolder(order.Job, order.Step, task.Index).Path(l.home)
+		}
+	}
+	for _, n := range p.gpus {
+		order.GPUs = append(order.GPUs, l.device(p.host, n))
+	}
+	if order.Container != nil {
+		order.Container = new(*order.Container)
+		order.Container.Engine = p.engine
+	}
+	return order
+}
+
+// orderFor returns all that is now wanted of a part, which is then taken to have been sent.
+func (l *line) orderFor(p *part) runner.Order {
+	order := l.termsOf(p)
+	order.Wish = p.grant.wish
+	order.Hold, order.Veto = p.grant.held(), p.veto
+	if p.remote {
+		order.Curfew = p.grant.curfew
+		order.StartBy, order.Began, order.Curfew.At = l.skew.toHost(order.StartBy), l.skew.toHost(order.Began), l.skew.toHost(order.Curfew.At)
+	}
+	if p.needsStaging() || p.collects() {
+		l.visit(order.Job) // so that its Clear comes here
+	}
+	p.offered = p.offered || !order.Hold || order.Veto != nil
+	return order
 }
 
 // limits returns the time limit of each of a grant's tasks, by index.
@@ -62,35 +189,16 @@ func limits(start world.Start) map[int]unit.Duration {
 	return limits
 }
 
-// device names a host's nth GPU. A grant from before the site file was edited may name one that is gone.
-func (d *Driver) device(host, n int) string {
-	if n < len(d.gpus[host]) {
-		return d.gpus[host][n]
+// curfew returns how a host that has lost its server ends a task within the booked time. One that has
+// not has been told to earlier.
+func curfew(start world.Start) runner.Curfew {
+	step := &start.Spec.Steps[start.Grant.Step]
+	c := runner.Curfew{At: start.Grant.Span.End, Outcome: job.OutOfTime}
+	if step.Interrupt.MayRunAgain() {
+		c.Outcome = job.Interrupted
 	}
-	return strconv.Itoa(n)
-}
-
-// dealGPUs shares the machine's devices out among the hosts, in order. If the site states more than
-// there are, all are plain numbers: a mixture might name one device twice.
-func dealGPUs(s *site.Site, probe func() []string) [][]string {
-	stated := 0
-	for _, host := range s.Hosts {
-		stated += int(s.Pools[host.Pool].Size.GPUs)
+	if start.Grant.Cut == plan.Signal {
+		c.Notice = step.Grace
 	}
-	var devices []string
-	if stated > 0 {
-		devices = probe()
-	}
-	if len(devices) < stated {
-		devices = make([]string, stated)
-		for i := range devices {
-			devices[i] = strconv.Itoa(i)
-		}
-	}
-	dealt := make([][]string, len(s.Hosts))
-	for i, host := range s.Hosts {
-		n := s.Pools[host.Pool].Size.GPUs
-		dealt[i], devices = devices[:n], devices[n:]
-	}
-	return dealt
+	return c
 }

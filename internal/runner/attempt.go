@@ -14,9 +14,11 @@ import (
 	"charter/internal/unit"
 )
 
-// Exit codes, as a shell gives them.
+// ExitCannotRun is the exit code of a task that could not be started, as a shell gives it.
+const ExitCannotRun = 126
+
+// Other codes of a shell.
 const (
-	exitCannotRun = 126
 	exitNotFound  = 127
 	exitSignalled = 128 // plus the signal's number
 )

@@ -8,9 +8,8 @@ import (
 	"slices"
 	"time"
 
-	"golang.org/x/sys/unix"
-
 	"charter/internal/job"
+	"charter/internal/runner/proc"
 )
 
 // The notes of an attempt that may checkpoint: files whose existence or time is all that they say.
@@ -43,6 +42,10 @@ func (e *execution) newCheckpoint(task job.Task) (*checkpoint, error) {
 	}
 	if err := os.RemoveAll(c.notes); err != nil {
 		return nil, err
+	}
+	if own := e.order.Saves[task.Index]; own != "" {
+		c.folder = own
+		return c, errors.Join(os.MkdirAll(own, privateDir), makeDirs(c.notes))
 	}
 	return c, makeDirs(files.checkpoints(), c.folder, c.notes)
 }
@@ -87,7 +90,7 @@ func (c *checkpoint) readClock() (time.Time, error) {
 	if err := os.WriteFile(c.note(noteClock), []byte{'\n'}, privateFile); err != nil {
 		return time.Time{}, err
 	}
-	return changeTime(c.note(noteClock))
+	return proc.ChangeTime(c.note(noteClock))
 }
 
 // saved reports whether a file in the folder has changed since the signal.
@@ -99,22 +102,13 @@ func (c *checkpoint) saved() (saved bool) {
 		if err != nil || entry.IsDir() {
 			return nil //nolint:nilerr // what cannot be read is no evidence, but the rest may be
 		}
-		if at, err := changeTime(path); err == nil && !at.Before(c.signalled) {
+		if at, err := proc.ChangeTime(path); err == nil && !at.Before(c.signalled) {
 			saved = true
 			return fs.SkipAll
 		}
 		return nil
 	})
 	return saved
-}
-
-// changeTime is not the time of modification, which cp -p and mv carry over from the past.
-func changeTime(path string) (time.Time, error) {
-	var info unix.Stat_t
-	if err := unix.Lstat(path, &info); err != nil {
-		return time.Time{}, err
-	}
-	return time.Unix(info.Ctim.Unix()), nil
 }
 
 // discardCheckpoints deletes the folders of a part's tasks that are done on every rank. It is for when

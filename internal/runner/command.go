@@ -151,10 +151,10 @@ func (c *command) explain(err error) (code int, detail string) {
 		return exitNotFound, "the command is empty"
 	}
 	if _, ours := errors.AsType[*fs.PathError](err); ours {
-		return exitCannotRun, fmt.Sprintf("cannot make the task's files: %v", err)
+		return ExitCannotRun, fmt.Sprintf("cannot make the task's files: %v", err)
 	}
 	if dirErr := unix.Access(c.dir+"/.", unix.X_OK); dirErr != nil {
-		return exitCannotRun, fmt.Sprintf("cannot enter the folder %q: %v", c.dir, dirErr)
+		return ExitCannotRun, fmt.Sprintf("cannot enter the folder %q: %v", c.dir, dirErr)
 	}
 	switch name := c.args[0]; {
 	case errors.Is(err, errNotOnPath):
@@ -162,13 +162,13 @@ func (c *command) explain(err error) (code int, detail string) {
 	case errors.Is(err, syscall.ENOENT) && missing(c.resolve(c.program)):
 		return exitNotFound, fmt.Sprintf("command %q not found: there is no file %q", name, c.resolve(c.program))
 	case errors.Is(err, syscall.ENOENT):
-		return exitCannotRun, fmt.Sprintf("cannot run %q: its interpreter is missing; check its #! line", name)
+		return ExitCannotRun, fmt.Sprintf("cannot run %q: its interpreter is missing; check its #! line", name)
 	case errors.Is(err, syscall.ENOEXEC):
-		return exitCannotRun, fmt.Sprintf("cannot run %q: it is no program for this machine; a script needs a #! line", name)
+		return ExitCannotRun, fmt.Sprintf("cannot run %q: it is no program for this machine; a script needs a #! line", name)
 	case errors.Is(err, syscall.EACCES) && isFile(c.resolve(name)):
-		return exitCannotRun, fmt.Sprintf("cannot run %q: %v; it may need chmod +x", name, err)
+		return ExitCannotRun, fmt.Sprintf("cannot run %q: %v; it may need chmod +x", name, err)
 	default:
-		return exitCannotRun, fmt.Sprintf("cannot run %q: %v", name, err)
+		return ExitCannotRun, fmt.Sprintf("cannot run %q: %v", name, err)
 	}
 }
 

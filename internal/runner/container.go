@@ -66,6 +66,15 @@ func (c *Container) engine() Engine {
 // and so are beyond the reach of a keeper's signals and cgroup.
 func (e Engine) Detaches() bool { return e != "" && filepath.Base(string(e)) != "apptainer" }
 
+// Fetch returns a command that brings an image to the host unless it is there, so that no task's time
+// goes on that. It is nil for Apptainer, which fetches an image only to run it.
+func (e Engine) Fetch(image string) []string {
+	if !e.Detaches() {
+		return nil
+	}
+	return []string{"/bin/sh", "-c", `"$0" image inspect -- "$1" >/dev/null 2>&1 || "$0" pull -- "$1"`, string(e), image}
+}
+
 func (e Engine) ask(ctx context.Context, args ...string) (string, error) {
 	ctx, cancel := context.WithTimeout(ctx, engineTimeout)
 	defer cancel()

@@ -102,7 +102,7 @@ func (e *execution) attempt(task job.Task, last bool) job.Result {
 	a := &attempt{task: task, last: last, began: time.Now()}
 	e.report(Report{Kind: Began, Task: task.Index, At: unit.FromTime(a.began)})
 	if waited := e.saveOrWait(); waited && !e.mayStart() {
-		return a.failure(exitCannotRun, "the runner could not write to its folder in time; is the disk full?")
+		return a.failure(ExitCannotRun, "the runner could not write to its folder in time; is the disk full?")
 	}
 	if !e.watchful {
 		e.watchful = true

@@ -15,6 +15,7 @@ type entry struct {
 	Report
 	Header   *header  `json:"header,omitempty"` // the first line
 	Sighting sighting `json:"sighting,omitzero"`
+	Secured  bool     `json:"secured,omitempty"` // all that the tasks wrote is on disk
 }
 
 // header is what a runner needs to close a part's books when the keeper cannot.
@@ -29,6 +30,7 @@ type header struct {
 
 	Ranks      int    `json:"ranks"`
 	Checkpoint bool   `json:"checkpoint,omitempty"`
+	Outputs    bool   `json:"outputs,omitempty"`
 	Remote     bool   `json:"remote,omitempty"`
 	Engine     Engine `json:"engine,omitempty"` // of its containers
 }

@@ -35,11 +35,6 @@ func LogPath(home string, id job.ID, step, index, attempt, rank int, stream Stre
 // LogFolder returns the folder that holds all of a job's logs.
 func LogFolder(home string, id job.ID) string { return layout(home).jobLogs(id) }
 
-// CheckpointPath returns a task's $CHARTER_CHECKPOINT.
-func CheckpointPath(home string, id job.ID, step, index int) string {
-	return layout(home).checkpoint(id, step, index)
-}
-
 // layout is a home, which names the runner's files in it.
 type layout string
 

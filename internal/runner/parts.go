@@ -21,6 +21,9 @@ type part struct {
 	sighting sighting // the latest
 	unpaused bool     // its keeper has been told that it may run
 
+	releasedAt time.Time
+	secured    bool
+
 	ordered bool // the server has named it, so its reports are wanted and the earlier ones were sent
 	dropped bool // it is to be deleted once released
 }
@@ -71,7 +74,7 @@ func (r *runner) admit(order Order) {
 	p := &part{
 		header: header{
 			Key: order.Key, Token: rand.Text(), Boot: r.boot, Job: order.Job, Step: order.Step, Tasks: order.Tasks,
-			Ranks: max(1, len(order.Hosts)), Checkpoint: order.Checkpoint, Remote: order.Remote, Engine: order.Container.engine(),
+			Ranks: max(1, len(order.Hosts)), Checkpoint: order.Checkpoint, Outputs: order.Outputs, Remote: order.Remote, Engine: order.Container.engine(),
 		},
 		ordered: true,
 	}
@@ -123,7 +126,7 @@ func (p *part) refuse(cause error) []Report {
 	if p.Remote {
 		return []Report{{Kind: Misfired, Result: job.Result{Detail: detail}}}
 	}
-	return p.failFirst(exitCannotRun, detail)
+	return p.failFirst(ExitCannotRun, detail)
 }
 
 func (r *runner) enforceVeto(p *part, veto *Veto) []Report {
@@ -185,11 +188,13 @@ func (r *runner) absorb(p *part, entries []entry) {
 		if e.Sighting.Session != 0 {
 			p.sighting = e.Sighting
 		}
+		p.secured = p.secured || e.Secured
 	}
 	r.tell(p, news)
 	if !p.released() {
 		return
 	}
+	p.releasedAt = time.Now()
 	if p.journal != nil {
 		p.journal.close()
 		p.journal = nil

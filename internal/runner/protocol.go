@@ -33,14 +33,16 @@ type Order struct {
 	Size    unit.Resources // what the part holds on its host, and is limited to
 
 	Container *Container // nil for none
+	Outputs   bool       // its tasks leave files that the server has yet to fetch when they end
 	Remote    bool       // the server is elsewhere: it has other hosts to try, and may give this one up for lost
 
 	StartBy unit.Time
 	Began   unit.Time // when Tasks[0] began, if the server has heard that it did
 	Grace   unit.Duration
 
-	Checkpoint bool   // each task gets a folder to save in
-	Signal     string // that asks a task to leave, by its name without SIG; empty for TERM
+	Checkpoint bool           // each task gets a folder to save in
+	Saves      map[int]string // by task's index: that folder, where it is not the runner's to choose and delete
+	Signal     string         // that asks a task to leave, by its name without SIG; empty for TERM
 
 	Wish
 }

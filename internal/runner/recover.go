@@ -88,6 +88,9 @@ func (r *runner) reopen(path string) error {
 	p := &part{header: *entries[0].Header, journal: journal}
 	r.parts[p.Key] = p
 	r.absorb(p, entries)
+	if p.Outputs && p.Boot != r.boot && !p.secured {
+		p.distrustOutputs()
+	}
 	switch {
 	case p.released():
 	case p.Keeper == "":

@@ -29,6 +29,7 @@ type runner struct {
 	changed chan struct{} // the runner may have become free to leave
 
 	deletions sync.WaitGroup // of checkpoints, which may be large
+	securing  sync.Mutex
 
 	mu         sync.Mutex
 	server     *link[Request, Update] // nil if none is connected
@@ -80,6 +81,12 @@ func runRunner(files layout, log *slog.Logger) error {
 	defer listener.Close()
 	go acceptAll(listener, log, func(conn *net.UnixConn) { go r.serve(newLink[Request, Update](conn)) })
 
+	go func() {
+		for range time.Tick(choreInterval) {
+			r.secure(choreInterval)
+		}
+	}()
+
 	chores := time.Tick(choreInterval)
 	for homeless := false; !r.mayLeave(homeless); {
 		select {
@@ -90,6 +97,8 @@ func runRunner(files layout, log *slog.Logger) error {
 			homeless = errors.Is(err, os.ErrNotExist) || err == nil && !os.SameFile(locked, current)
 		}
 	}
+	listener.Close() // so that a server that comes now waits for the next runner
+	r.secure(0)
 	r.deletions.Wait()
 	return nil
 }

@@ -4,6 +4,7 @@ import (
 	"context"
 	"fmt"
 	"runtime"
+	"slices"
 	"sync/atomic"
 	"time"
 
@@ -55,6 +56,7 @@ type request struct {
 func newLoop(config Config, s *site.Site, policies plan.Policies, stored *store.Store) *loop {
 	return &loop{
 		config: config, site: s, policies: policies, store: stored,
+		traffic:  driver.NewTraffic(string(config.Home), s),
 		requests: newMailbox[*request](),
 		searches: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)-1)),
 	}
@@ -119,13 +121,27 @@ func (l *loop) recover(ctx context.Context) (*epoch, error) {
 		storedGrant: stored.LastGrant,
 	}
 	report := func(event world.Event) { e.events.post(event) }
-	e.driver, err = driver.Open(driver.Config{Home: string(l.config.Home), Site: l.site, Report: report, Log: l.config.Log})
+	e.driver, err = driver.Open(driver.Config{
+		Home: string(l.config.Home), Site: l.site, Report: report, Log: l.config.Log, Traffic: l.traffic, Finished: l.finished,
+	})
 	if err != nil {
 		return nil, err
 	}
 	e.engine = engine.New(l.site, l.policies, stored, now())
 	e.engine.Advance(now())
 	return e, nil
+}
+
+// finished returns those of some jobs that have finished or never were.
+func (l *loop) finished(ctx context.Context, ids []job.ID) ([]job.ID, error) {
+	states, err := l.store.States(ctx, ids...)
+	if err != nil {
+		return nil, err
+	}
+	return slices.DeleteFunc(ids, func(id job.ID) bool {
+		state, stored := states[id]
+		return stored && !state.Final()
+	}), nil
 }
 
 func (l *loop) backOff(ctx context.Context) {

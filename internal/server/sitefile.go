@@ -9,6 +9,7 @@ import (
 	"charter/internal/format/yamlfile"
 	"charter/internal/home"
 	"charter/internal/policy"
+	"charter/internal/probe"
 	"charter/internal/runner"
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -24,6 +25,7 @@ func LoadSite(dir home.Dir, path string) (*site.Site, string, error) {
 
 // siteFile is a site file as it was at one moment.
 type siteFile struct {
+	home home.Dir
 	path string // empty if there is none
 	text string
 	err  error
@@ -42,7 +44,7 @@ func findSiteFile(dir home.Dir, path string) siteFile {
 		return siteFile{err: err}
 	}
 	text, err := yamlfile.ReadFile(path)
-	return siteFile{path, string(text), err}
+	return siteFile{dir, path, string(text), err}
 }
 
 func (f siteFile) differs(other siteFile) bool { return f.path != other.path || f.text != other.text }
@@ -50,6 +52,7 @@ func (f siteFile) differs(other siteFile) bool { return f.path != other.path || 
 func (f siteFile) load() (*site.Site, error) {
 	options := site.Options{
 		CheckPolicy: policy.Check,
+		ProbeHosts:  probe.Sizes(f.home),
 		Probe: func() (unit.Resources, string) {
 			machine := runner.Probe()
 			return machine.Size, machine.GPUType

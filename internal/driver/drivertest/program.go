@@ -8,6 +8,7 @@ import (
 	"testing"
 	"time"
 
+	"charter/internal/driver/depot"
 	"charter/internal/runner"
 )
 
@@ -23,7 +24,7 @@ func Main(m *testing.M) {
 	amount, _ := strconv.Atoi(args[1])
 	switch args[0] {
 	case "runner":
-		os.Exit(runner.Main(os.Args[2:]))
+		os.Exit(depot.Main(os.Args[2:]))
 	case "setsid":
 		_, err := syscall.Setsid()
 		if err == nil {

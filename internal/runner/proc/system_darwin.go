@@ -92,3 +92,6 @@ func environment(pid int) []string {
 	block, _ := unix.SysctlRaw("kern.procargs2", pid)
 	return strings.Split(string(block), "\x00")
 }
+
+// SyncDisk has all file systems written out: macOS has no call for one.
+func SyncDisk(string) error { return unix.Sync() }

@@ -132,3 +132,13 @@ func environment(pid int) []string {
 	variables, _ := entry.Environ()
 	return variables
 }
+
+// SyncDisk returns when all that has been written to a folder's file system would survive a power cut.
+func SyncDisk(dir string) error {
+	file, err := os.Open(dir)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return unix.Syncfs(int(file.Fd()))
+}

@@ -1,0 +1,89 @@
+package driver
+
+import (
+	"path/filepath"
+	"slices"
+
+	"charter/internal/job"
+	"charter/internal/site"
+)
+
+// route says what travels between the server and a host of one pool, for one step.
+type route struct {
+	remote bool // logs
+	folder bool // the job's folder and its outputs: tasks run in a copy
+	saves  bool // $CHARTER_CHECKPOINT
+}
+
+// routeOf decides where a step's tasks run. A host that sees the submitter's folder runs them there,
+// unless they pass files on to tasks which may be on a host that does not.
+func routeOf(s *site.Site, spec *job.Spec, step *job.Step, pool *site.Pool) route {
+	r := route{remote: isRemote(pool), folder: !sees(pool, spec)}
+	if spec.Cargo == nil {
+		return r
+	}
+	if !r.folder && passesFilesOn(spec) {
+		r.folder = slices.ContainsFunc(spec.Steps, func(other job.Step) bool {
+			return slices.ContainsFunc(poolsOf(s, &other), func(p *site.Pool) bool { return !sees(p, spec) })
+		})
+	}
+	r.saves = step.Interrupt == job.Checkpoint && (r.folder || slices.ContainsFunc(poolsOf(s, step), isRemote))
+	return r
+}
+
+func isRemote(pool *site.Pool) bool { return pool.Driver == site.SSHDriver }
+
+// sees reports whether a pool's hosts have a job's folder under its own path.
+func sees(pool *site.Pool, spec *job.Spec) bool {
+	if !isRemote(pool) {
+		return spec.Cargo == nil || !spec.Cargo.Away
+	}
+	return Shares(pool, spec.Dir)
+}
+
+// Shares reports whether an SSH pool lists a folder, or one above it, as shared with its hosts.
+func Shares(pool *site.Pool, dir string) bool {
+	return slices.ContainsFunc(pool.SSH.Shared, func(shared string) bool {
+		within, err := filepath.Rel(shared, dir)
+		return err == nil && filepath.IsLocal(within)
+	})
+}
+
+func passesFilesOn(spec *job.Spec) bool {
+	return slices.ContainsFunc(spec.Steps, func(step job.Step) bool { return len(step.After) > 0 || step.Interrupt == job.Checkpoint })
+}
+
+// poolsOf returns the pools that a step may be put in, whether or not it fits there.
+func poolsOf(s *site.Site, step *job.Step) (pools []*site.Pool) {
+	for i := range s.Pools {
+		if step.Pool == "" || step.Pool == s.Pools[i].Name {
+			pools = append(pools, &s.Pools[i])
+		}
+	}
+	return pools
+}
+
+// stages reports whether a host must be made ready for the step.
+func (r route) stages(step *job.Step) bool {
+	return r.folder || step.Setup != "" || step.Container != ""
+}
+
+// collects reports whether the step's tasks may leave something to bring back.
+func (r route) collects() bool { return r.remote || r.folder || r.saves }
+
+// inherited returns the outputs of the steps that a step waits for, directly or not.
+func inherited(spec *job.Spec, step int) (paths []string) {
+	awaited := map[int]bool{step: true}
+	for i := step; i >= 0; i-- { // a step waits only for earlier ones
+		if !awaited[i] {
+			continue
+		}
+		for _, parent := range spec.Steps[i].After {
+			awaited[parent] = true
+		}
+		if i != step {
+			paths = append(paths, spec.Steps[i].Outputs...)
+		}
+	}
+	return paths
+}
