@@ -69,7 +69,7 @@ func listFolder(ctx context.Context, job *api.JobRequest) (*cargo.Listing, error
 	if err != nil {
 		return nil, invalid("folder_limit", "%v", err)
 	}
-	listing, err := cargo.List(ctx, job.Dir, cargo.Choice{Inputs: job.Input, Skip: private(job.Dir), Limit: int64(limit)})
+	listing, err := cargo.List(ctx, job.Dir, cargo.Choice{Inputs: job.Input, Outputs: job.Output, Skip: private(job.Dir), Limit: int64(limit)})
 	if missing, ok := errors.AsType[*cargo.NoInputError](err); ok {
 		return nil, invalid("input", "there is no %q in %s", missing.Input, job.Dir)
 	}

@@ -3,7 +3,6 @@ package cargo
 import (
 	"context"
 	"errors"
-	"slices"
 	"sync"
 	"time"
 )
@@ -19,7 +18,9 @@ type harvest struct {
 // returns the zero ID if nothing has, and has then read and written nothing: the cost is one stat for each
 // file under the paths. So let one harvest serve all the tasks that ended before it began.
 //
-// A harvest that is never delivered loses nothing, since the next takes the same files.
+// A harvest that is never delivered loses nothing, since the next takes the same files. If the store has no
+// room, the harvest is served from the files themselves, by this Store value only; should they change
+// meanwhile, its transfer fails, and a new harvest is needed.
 func (f *Folder) Harvest(ctx context.Context, paths []string) (ID, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
@@ -28,11 +29,11 @@ func (f *Folder) Harvest(ctx context.Context, paths []string) (ID, error) {
 	if err != nil {
 		return ID{}, err
 	}
-	for name := range f.ledger.Known {
-		if _, there := s.found[name]; !there && selected.at(name).all() {
+	f.ledger.walk(".", selected, func(name string) {
+		if _, there := s.found[name]; !there {
 			m, s.found[name] = append(m, Entry{Path: name, Kind: Gone}), stamp{Kind: Gone}
 		}
-	}
+	})
 	if len(m) == 0 {
 		return ID{}, nil
 	}
@@ -73,27 +74,15 @@ func (f *Folder) gather(ctx context.Context, m Manifest, stamps map[string]stamp
 	}
 	settle(newest(h.known))
 
-	var mu sync.Mutex
-	in := f.store.newIntake()
-	keep := func(id ID, _ *recipe, blob []byte) error {
-		added, err := in.keep(id, blob)
-		if added {
-			mu.Lock()
-			h.made = append(h.made, id)
-			mu.Unlock()
+	s, lost, err := f.copyToStore(ctx, m, h)
+	if err != nil {
+		// Most likely the disk is full, and only the delivery of these files will lead to room.
+		if s, lost, err = takeSnapshot(ctx, f.Path(), m, nil); err != nil {
+			return ID{}, err
 		}
-		return err
+		f.store.lent.Store(s.ID, s)
 	}
-	lost, err := pack(ctx, f.Path(), m, keep)
-	var id ID
-	if err == nil {
-		var data []byte
-		id, data = slices.DeleteFunc(m, func(e Entry) bool { return lost[e.Path] }).seal()
-		err = keep(id, nil, data)
-	}
-	if err = errors.Join(err, in.commit()); err != nil {
-		return ID{}, errors.Join(err, f.store.discard(h.made, time.Now()))
-	}
+	id := s.ID
 	for name := range lost {
 		delete(h.known, name)
 	}
@@ -108,6 +97,28 @@ func (f *Folder) gather(ctx context.Context, m Manifest, stamps map[string]stamp
 	}
 	h.at, f.pending[id] = time.Now(), h
 	return id, nil
+}
+
+func (f *Folder) copyToStore(ctx context.Context, m Manifest, h *harvest) (*Snapshot, map[string]bool, error) {
+	var mu sync.Mutex
+	in := f.store.newIntake()
+	keep := func(id ID, blob []byte) error {
+		added, err := in.keep(id, blob)
+		if added {
+			mu.Lock()
+			h.made = append(h.made, id)
+			mu.Unlock()
+		}
+		return err
+	}
+	s, lost, err := takeSnapshot(ctx, f.Path(), m, keep)
+	if err == nil {
+		err = keep(s.ID, s.encoded)
+	}
+	if err = errors.Join(err, in.commit()); err != nil {
+		return nil, nil, errors.Join(err, f.store.discard(h.made, time.Now()))
+	}
+	return s, lost, nil
 }
 
 // Delivered says that a harvest or a capture is safe elsewhere. The store gives up its copy, and the files of a
@@ -130,5 +141,6 @@ func (f *Folder) Delivered(id ID) error {
 func (f *Folder) forget(id ID) error {
 	h := f.pending[id]
 	delete(f.pending, id)
+	f.store.lent.Delete(id)
 	return f.store.discard(h.made, h.at)
 }

@@ -28,6 +28,7 @@ const (
 type recipe struct {
 	size   int64
 	pieces []piece
+	copy   []byte // the blob, if it is kept
 }
 
 type piece struct {
@@ -92,30 +93,13 @@ func readAt(name string, into []byte, from int64) error {
 	return err
 }
 
-// pack reads the content of a manifest's files, hands each blob to keep, and names it in the manifest. Calls of
-// keep overlap. It returns the files that shrank or vanished first.
-func pack(ctx context.Context, top string, m Manifest, keep func(ID, *recipe, []byte) error) (map[string]bool, error) {
-	var mu sync.Mutex
-	allLost := map[string]bool{}
-	err := inParallel(ctx, cut(m), func(r *recipe) error {
-		buffer := blobBuffers.Get().(*[maxBlob]byte)
-		defer blobBuffers.Put(buffer)
-		blob, lost, err := r.read(top, buffer)
-		if err != nil {
-			return err
-		}
-		id := ID(sha256.Sum256(blob))
-		for _, p := range r.pieces {
-			p.file.parts[p.part].blob = id
-		}
-		mu.Lock()
-		for _, name := range lost {
-			allLost[name] = true
-		}
-		mu.Unlock()
-		return keep(id, r, blob)
-	})
-	return allLost, err
+// name returns the ID of the recipe's blob, and puts it in the files' parts.
+func (r *recipe) name(blob []byte) ID {
+	id := ID(sha256.Sum256(blob))
+	for _, p := range r.pieces {
+		p.file.parts[p.part].blob = id
+	}
+	return id
 }
 
 // maxWorkers keeps a large host's processors for its tasks.

@@ -50,16 +50,21 @@ func settle(changed int64) {
 	time.Sleep(min(tick, time.Until(time.Unix(0, changed).Add(tick))))
 }
 
-// scan lists what is selected in a folder. It takes a folder that is being changed as it finds it.
+// scan lists what is selected in a folder, going through links on the way to it. It takes a folder that is
+// being changed as it finds it.
 type scan struct {
-	top    string
-	follow bool                                 // go through the links that are named, or on the way to what is
-	skip   func(name string) bool               // may be nil
-	enter  func(dir string, has []string) error // is told of each folder before its entries; may be nil
-	found  map[string]stamp
+	top          string
+	throughLinks bool                                 // go through a link that is itself named, too
+	shallow      bool                                 // list nothing beneath what is named
+	skip         func(name string) bool               // may be nil
+	enter        func(dir string, has []string) error // is told of each folder before its entries; may be nil
+	found        map[string]stamp
 }
 
 func (s *scan) walk(ctx context.Context, dir string, selected selection) error {
+	if s.shallow && selected.all() {
+		return nil
+	}
 	names, err := s.read(dir, selected)
 	if err == nil && s.enter != nil {
 		err = s.enter(dir, names)
@@ -73,7 +78,7 @@ func (s *scan) walk(ctx context.Context, dir string, selected selection) error {
 			continue
 		}
 		stat := os.Lstat
-		if s.follow && !selected.all() {
+		if !beneath.all() || s.throughLinks && !selected.all() {
 			stat = os.Stat
 		}
 		info, err := stat(filepath.Join(s.top, name))
@@ -135,8 +140,11 @@ func (s *scan) manifest(wanted func(name string, now stamp) bool) (Manifest, err
 
 // unlessVanished drops the error of a file that was removed or replaced after it had been seen.
 func unlessVanished(err error) error {
-	if errors.Is(err, syscall.ENOTDIR) || errors.Is(err, syscall.EISDIR) || errors.Is(err, syscall.EINVAL) {
-		return nil
+	if errno, ok := errors.AsType[syscall.Errno](err); ok {
+		switch errno {
+		case syscall.ENOTDIR, syscall.EISDIR, syscall.EINVAL, syscall.ELOOP:
+			return nil
+		}
 	}
 	return unlessMissing(err)
 }

@@ -2,7 +2,6 @@ package cargo
 
 import (
 	"bytes"
-	"cmp"
 	"context"
 	"errors"
 	"fmt"
@@ -10,108 +9,14 @@ import (
 	"io/fs"
 	"maps"
 	"os"
-	"path"
 	"path/filepath"
 	"slices"
-	"strings"
 	"sync"
-	"time"
 )
 
-// Listing is what a snapshot of a folder would hold. No file has been read for it.
-type Listing struct {
-	Manifest Manifest
-	Taken    time.Time // whatever was changed before then is in it
-	top      string
-}
-
-// Choice says what to take of a folder, besides all that git does not ignore.
-type Choice struct {
-	Inputs []string               // paths or patterns to take whole, even through a link
-	Skip   func(path string) bool // what to leave out unless it is an input; may be nil
-	Limit  int64                  // the most bytes to take, not counting inputs
-}
-
-// TooLargeError says that a folder is over its limit.
-type TooLargeError struct {
-	Size    int64
-	Largest []Entry // a few, from the largest down
-}
-
-func (e *TooLargeError) Error() string {
-	return fmt.Sprintf("the folder holds %d bytes, which is over the limit", e.Size)
-}
-
-// NoInputError says that an input names nothing.
-type NoInputError struct{ Input string }
-
-func (e *NoInputError) Error() string { return fmt.Sprintf("there is no %q", e.Input) }
-
-// List finds what is to be taken of a folder.
-func List(ctx context.Context, dir string, choice Choice) (*Listing, error) {
-	top, err := filepath.EvalSymlinks(dir)
-	if err != nil {
-		return nil, err
-	}
-	l := &Listing{top: top, Taken: time.Now()}
-	time.Sleep(shortestTick) // from here on, a write leaves a time of change that is not before Taken
-	inputs := &scan{top: top, follow: true, found: map[string]stamp{}}
-	for _, input := range choice.Inputs {
-		if err := inputs.addInput(ctx, input); err != nil {
-			return nil, err
-		}
-	}
-	git := ignores{top, map[string]bool{}, map[string]bool{}}
-	rest := &scan{
-		top: top, found: map[string]stamp{},
-		enter: func(dir string, has []string) error { return git.enter(ctx, dir, has) },
-		skip: func(name string) bool {
-			return git.skip(name) || strings.HasPrefix(path.Base(name), fetchPrefix) || choice.Skip != nil && choice.Skip(name)
-		},
-	}
-	if err := rest.walk(ctx, ".", selectPaths([]string{"."})); err != nil {
-		return nil, err
-	}
-	maps.Copy(rest.found, inputs.found)
-	if l.Manifest, err = rest.manifest(func(string, stamp) bool { return true }); err != nil {
-		return nil, err
-	}
-	return l, checkLimit(l.Manifest, inputs.found, choice.Limit)
-}
-
-func (s *scan) addInput(ctx context.Context, input string) error {
-	one, selected := *s, selectPaths([]string{input})
-	one.found = map[string]stamp{}
-	if err := one.walk(ctx, ".", selected); err != nil {
-		return err
-	}
-	maps.Copy(s.found, one.found)
-	for name := range one.found {
-		if selected.at(name).all() {
-			return nil
-		}
-	}
-	if selected.all() {
-		return nil
-	}
-	return &NoInputError{input}
-}
-
-func checkLimit(m Manifest, exempt map[string]stamp, limit int64) error {
-	counted := slices.DeleteFunc(slices.Clone(m), func(e Entry) bool {
-		_, named := exempt[e.Path]
-		return named || e.Size == 0
-	})
-	_, size := counted.Total()
-	if size <= limit {
-		return nil
-	}
-	slices.SortStableFunc(counted, func(a, b Entry) int { return cmp.Compare(b.Size, a.Size) })
-	return &TooLargeError{size, counted[:min(len(counted), 5)]}
-}
-
-// Snapshot is a folder as it was when it was read. It keeps no copy: what the far store lacks is read again,
-// and if that has changed, other than by growing, the push fails with [ErrChanged].
+// Snapshot is a folder as it was when it was read. It keeps a copy of small files only, and within
+// bounds. The rest is read again if the far store lacks it, and if it has changed by then, other than by
+// growing, the push fails with [ErrChanged].
 type Snapshot struct {
 	ID ID
 
@@ -121,28 +26,62 @@ type Snapshot struct {
 	recipes  map[ID]*recipe
 }
 
+// maxCopied bounds the bundles that a snapshot keeps in memory, which spares it opening their files again.
+const maxCopied = 64 << 20
+
 // ErrChanged is the error of a snapshot whose files do not stay as they were. A new one may fare better.
 var ErrChanged = errors.New("it changed while it was being sent")
 
-// Snapshot reads the files. It may be called once.
+// Snapshot reads the files.
 func (l *Listing) Snapshot(ctx context.Context) (*Snapshot, error) {
-	s := &Snapshot{top: l.top, manifest: l.Manifest, recipes: map[ID]*recipe{}}
+	s, lost, err := takeSnapshot(ctx, l.top, l.Manifest, nil)
+	if len(lost) > 0 {
+		return nil, fmt.Errorf("%q: %w", slices.Min(slices.Collect(maps.Keys(lost))), ErrChanged)
+	}
+	return s, err
+}
+
+// takeSnapshot reads the files of a manifest, and hands each blob to keep, if that is not nil. Calls of keep
+// overlap. It leaves out, and returns, the files that shrank or vanished first.
+func takeSnapshot(ctx context.Context, top string, m Manifest, keep func(ID, []byte) error) (*Snapshot, map[string]bool, error) {
+	s, lost := &Snapshot{top: top, recipes: map[ID]*recipe{}}, map[string]bool{}
 	var mu sync.Mutex
-	lost, err := pack(ctx, l.top, l.Manifest, func(id ID, r *recipe, _ []byte) error {
+	var copied int64
+	m = slices.Clone(m)
+	err := inParallel(ctx, cut(m), func(r *recipe) error {
+		buffer := blobBuffers.Get().(*[maxBlob]byte)
+		defer blobBuffers.Put(buffer)
+		blob, short, err := r.read(top, buffer)
+		if err != nil {
+			return err
+		}
+		id := r.name(blob)
 		mu.Lock()
-		defer mu.Unlock()
 		s.recipes[id] = r
-		return nil
+		if keep == nil && r.pieces[0].file.Size < largeFile && copied+r.size <= maxCopied {
+			r.copy, copied = bytes.Clone(blob), copied+r.size
+		}
+		for _, name := range short {
+			lost[name] = true
+		}
+		mu.Unlock()
+		if keep == nil {
+			return nil
+		}
+		return keep(id, blob)
 	})
 	if err != nil {
-		return nil, err
+		return nil, nil, err
 	}
-	for name := range lost {
-		return nil, fmt.Errorf("%q: %w", name, ErrChanged)
+	if len(lost) > 0 {
+		m = m.keep(func(e *Entry) bool { return !lost[e.Path] })
 	}
-	s.ID, s.encoded = l.Manifest.seal()
-	return s, nil
+	s.manifest = m
+	s.ID, s.encoded = m.seal()
+	return s, lost, nil
 }
+
+func (s *Snapshot) has(id ID) bool { return id == s.ID || s.recipes[id] != nil }
 
 // Manifest returns the snapshot's, which is the only one that it has.
 func (s *Snapshot) Manifest(id ID) (Manifest, error) {
@@ -162,6 +101,9 @@ func (s *Snapshot) size(id ID) (int64, error) {
 func (s *Snapshot) open(id ID) (io.ReadCloser, int64, error) {
 	if id == s.ID {
 		return inMemory(s.encoded, func() {})
+	}
+	if r := s.recipes[id]; r.copy != nil {
+		return inMemory(r.copy, func() {})
 	}
 	buffer := blobBuffers.Get().(*[maxBlob]byte)
 	blob, _, err := s.recipes[id].read(s.top, buffer) // the other side finds any change, by the checksum

@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
+	"sync"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -15,7 +16,10 @@ import (
 
 // Store keeps blobs in a folder, one file each. A blob has its name only once it is whole and on disk, and its
 // time of modification is that of its last use. Any number of goroutines and processes may share a store.
-type Store struct{ dir string }
+type Store struct {
+	dir  string
+	lent sync.Map // by ID, the Snapshots of harvests for which there was no room
+}
 
 // The folders of a store.
 const (
@@ -26,7 +30,7 @@ const (
 
 // Open returns the store in a folder, which it makes if need be. A store needs no closing.
 func Open(dir string) (*Store, error) {
-	s := &Store{dir}
+	s := &Store{dir: dir}
 	for _, name := range []string{blobsDir, holdsDir, tempDir} {
 		if err := os.MkdirAll(s.path(name), 0o700); err != nil {
 			return nil, err
@@ -45,6 +49,9 @@ func (s *Store) blobPath(id ID) string { return s.path(blobsDir, id.String()) }
 func (s *Store) Manifest(id ID) (Manifest, error) {
 	data, err := os.ReadFile(s.blobPath(id))
 	if err != nil {
+		if lender := s.lender(id); lender != nil {
+			return lender.Manifest(id)
+		}
 		return nil, err
 	}
 	if sha256.Sum256(data) != id {
@@ -106,6 +113,9 @@ func (s *Store) lock(how int) (unlock func(), err error) {
 func (s *Store) open(id ID) (io.ReadCloser, int64, error) {
 	file, err := os.Open(s.blobPath(id))
 	if err != nil {
+		if lender := s.lender(id); lender != nil {
+			return lender.open(id)
+		}
 		return nil, 0, err
 	}
 	info, err := file.Stat()
@@ -119,9 +129,21 @@ func (s *Store) open(id ID) (io.ReadCloser, int64, error) {
 func (s *Store) size(id ID) (int64, error) {
 	info, err := os.Stat(s.blobPath(id))
 	if err != nil {
+		if lender := s.lender(id); lender != nil {
+			return lender.size(id)
+		}
 		return 0, err
 	}
 	return info.Size(), nil
+}
+
+func (s *Store) lender(id ID) *Snapshot {
+	for _, snapshot := range s.lent.Range {
+		if snapshot := snapshot.(*Snapshot); snapshot.has(id) {
+			return snapshot
+		}
+	}
+	return nil
 }
 
 // doubt removes a blob if the disk has damaged it, so that it can be sent again.

@@ -81,14 +81,20 @@ func create(ctx context.Context, dir *os.Root, e *Entry, content *reader) (stamp
 		}
 		return stampAt(dir, name)
 	}
-	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, 0o600)
+	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, e.Mode)
 	if err != nil {
 		return stamp{}, err
 	}
-	if err := errors.Join(content.copy(ctx, file, e), file.Chmod(e.Mode), file.Close()); err != nil {
+	if err := errors.Join(content.copy(ctx, file, e), file.Close()); err != nil {
 		return stamp{}, err
 	}
 	if err := dir.Chtimes(name, time.Time{}, time.Unix(0, e.Modified)); err != nil {
+		return stamp{}, err
+	}
+	if made, err := stampAt(dir, name); err != nil || made.Mode == e.Mode {
+		return made, err
+	}
+	if err := dir.Chmod(name, e.Mode); err != nil { // the umask took some of it
 		return stamp{}, err
 	}
 	return stampAt(dir, name)

@@ -1,0 +1,84 @@
+package cargo
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+// submitted returns a folder with some files, and how to fetch into it what a job submitted now has made.
+func submitted(t *testing.T, files tree) Placing {
+	dir := files.write(t, t.TempDir())
+	time.Sleep(shortestTick)
+	return Placing{Dir: dir, Since: must(List(t.Context(), dir, noLimit)).Taken, Suffix: ".job7"}
+}
+
+func fetch(t *testing.T, outputs tree, how Placing) (*Placed, ID) {
+	t.Helper()
+	server := newStore(t)
+	id, _ := push(t, outputs.write(t, t.TempDir()), server)
+	return must(connect(t, server).Fetch(t.Context(), id, how, nil)), id
+}
+
+func TestAFetchKeepsNewerLocalWork(t *testing.T) {
+	how := submitted(t, tree{"out/old": "old", "out/edited": "old", "out/mine": "old", "folder/x": "old"})
+	tree{"out/edited": "local", "out/made": "local", "out/equal": "job"}.write(t, how.Dir)
+	check(t, os.Chtimes(filepath.Join(how.Dir, "out/made"), time.Time{}, time.Unix(1, 0))) // as by mv or cp -p
+	outputs := tree{"out/old": "job", "out/edited": "job", "out/made": "job", "out/equal": "job", "out/new/deep": "job", "folder": "job"}
+
+	placed, _ := fetch(t, outputs, how)
+	equal(t, *placed, Placed{Written: 5, Size: 15, Same: 1, Conflicts: []Conflict{
+		{"folder", "folder.job7"}, {"out/edited", "out/edited.job7"}, {"out/made", "out/made.job7"},
+	}})
+	want := tree{
+		"out/old": "job", "out/mine": "old", "out/equal": "job", "out/new/deep": "job", "folder/x": "old", "folder.job7": "job",
+		"out/edited": "local", "out/edited.job7": "job", "out/made": "local", "out/made.job7": "job",
+	}
+	equal(t, readTree(t, how.Dir), want)
+
+	placed, _ = fetch(t, outputs, how)
+	equal(t, [2]int{placed.Written, len(placed.Conflicts)}, [2]int{0, 3})
+
+	how.Force, want["out/edited"], want["out/made"] = true, "job", "job"
+	placed, _ = fetch(t, outputs, how)
+	equal(t, placed.Conflicts, []Conflict{{"folder", "folder.job7"}})
+	equal(t, readTree(t, how.Dir), want)
+}
+
+func TestAFetchReplacesWhatAnEarlierOnePutThere(t *testing.T) {
+	how, server := submitted(t, tree{}), newStore(t)
+	r := connect(t, server)
+	for _, text := range []string{"half", "all of it"} {
+		id, _ := push(t, tree{"log": text}.write(t, t.TempDir()), server)
+		must(r.Fetch(t.Context(), id, how, nil))
+		equal(t, readTree(t, how.Dir), tree{"log": text})
+		how.Earlier = append(how.Earlier, id)
+	}
+}
+
+func TestAFetchGoesThroughNoLink(t *testing.T) {
+	outside := tree{"x": "safe"}.write(t, t.TempDir())
+	how := submitted(t, tree{"code/x": "safe"})
+	links := tree{"away": "-> " + outside, "near": "-> code", "file": "-> " + filepath.Join(outside, "x")}
+	fetch(t, links, how)
+	files := tree{"away/x": "job", "near/x": "job", "file": "job"}
+
+	placed, _ := fetch(t, files, how)
+	equal(t, placed.Conflicts, []Conflict{{"away", "away.job7"}, {"file", "file.job7"}, {"near", "near.job7"}})
+	how.Force = true
+	fetch(t, files, how)
+
+	equal(t, readTree(t, outside), tree{"x": "safe"})
+	equal(t, readTree(t, how.Dir), tree{
+		"code/x": "safe", "away/x": "job", "near/x": "job", "file": "job", "away.job7/x": "job", "near.job7/x": "job", "file.job7": "job",
+	})
+}
+
+func TestAFetchLeavesTheUsersRepositoryAlone(t *testing.T) {
+	dir, f := tree{".git/HEAD": "mine"}.write(t, t.TempDir()), checkOut(t, tree{})
+	tree{".git/HEAD": "the task's"}.write(t, f.Path())
+	id := must(f.Harvest(t.Context(), []string{"."}))
+	must(connect(t, f.store).Fetch(t.Context(), id, Placing{Dir: dir, Force: true, Suffix: ".job7"}, nil))
+	equal(t, readTree(t, dir), tree{".git/HEAD": "mine", ".git.job7/HEAD": "the task's"})
+}
