@@ -72,7 +72,7 @@ func (r *Remote) Fetch(ctx context.Context, id ID, how Placing, progress Progres
 		p.earlier = append(p.earlier, earlier)
 	}
 	wanted := m.keep(p.lacks)
-	if err := r.pullContent(ctx, store, wanted, progress); err != nil {
+	if err := r.pull(ctx, store, wanted.blobs(), progress); err != nil {
 		return nil, err
 	}
 	if err := p.place(ctx, wanted, path.Join(work, asideDir)); err != nil {

@@ -43,7 +43,10 @@ func (s *Store) OpenFolder(dir, boot string) (*Folder, error) {
 }
 
 // Path returns the folder in which tasks run.
-func (f *Folder) Path() string { return filepath.Join(f.dir, filesDir) }
+func (f *Folder) Path() string { return FolderPath(f.dir) }
+
+// FolderPath returns the Path of the Folder that is kept in dir.
+func FolderPath(dir string) string { return filepath.Join(dir, filesDir) }
 
 // Has reports whether a manifest has been checked out, so that its content need not be sent.
 func (f *Folder) Has(id ID) bool {

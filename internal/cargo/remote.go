@@ -2,7 +2,6 @@ package cargo
 
 import (
 	"context"
-	"errors"
 	"io"
 	"sync"
 )
@@ -76,18 +75,13 @@ func marked(n int, err error) (int, error) {
 	return n, err
 }
 
-// dialError is the failure to open a stream, of which nothing has been asked.
-type dialError struct{ error }
-
-func (e dialError) Unwrap() error { return e.error }
-
 // use lends a stream for whole requests and answers.
 func (r *Remote) use(ctx context.Context, talk func(*stream) error) error {
 	s := r.takeIdle()
 	if s == nil {
 		opened, err := r.dial(ctx)
 		if err != nil {
-			return dialError{err}
+			return err
 		}
 		s = &stream{newWire(link{opened}), opened}
 	}
@@ -102,43 +96,4 @@ func (r *Remote) use(ctx context.Context, talk func(*stream) error) error {
 		r.putIdle(s)
 	}
 	return err
-}
-
-// SSH lets each stream have only 2 MiB on its way, which at 20 ms is 100 MB/s. So a large transfer is spread
-// over a few, well within the ten that sshd allows.
-const (
-	maxStreams     = 4
-	bytesPerStream = 4 << 20
-)
-
-// spread moves blobs of so many bytes in all over as many streams as are worth it. The share of a stream that
-// cannot be opened waits for one that could.
-func (r *Remote) spread(ctx context.Context, ids []ID, size int64, move func(*stream, []ID) error) error {
-	shares := make([][]ID, max(1, min(maxStreams, len(ids), int(size/bytesPerStream))))
-	for i, id := range ids {
-		shares[i%len(shares)] = append(shares[i%len(shares)], id)
-	}
-	ctx, cancel := context.WithCancelCause(ctx)
-	defer cancel(nil)
-	errs := make([]error, len(shares))
-	run := func(i int) {
-		errs[i] = r.use(ctx, func(s *stream) error { return move(s, shares[i]) })
-		if _, undialled := errors.AsType[dialError](errs[i]); errs[i] != nil && !undialled {
-			cancel(errs[i])
-		}
-	}
-	var running sync.WaitGroup
-	for i := range shares {
-		running.Go(func() { run(i) })
-	}
-	running.Wait()
-	for i := range shares {
-		if errs[i] != nil && ctx.Err() == nil && len(shares) > 1 {
-			run(i)
-		}
-		if errs[i] != nil {
-			cancel(errs[i])
-		}
-	}
-	return context.Cause(ctx)
 }

@@ -6,7 +6,6 @@ import (
 )
 
 // Serve answers a [Remote] on one stream, until that ends or a request fails. The caller then closes it.
-// A Remote may use several streams at once.
 func (s *Store) Serve(stream io.ReadWriter) error {
 	w := newWire(stream)
 	for {
@@ -58,7 +57,7 @@ func (s *Store) give(w *wire, ids []ID) error {
 	}
 	w.begin(header{Verb: verbSizes, Length: total})
 	for _, id := range ids {
-		if err := w.sendBlob(s, id, nil); err != nil {
+		if err := w.sendBlob(s, id, &meter{}); err != nil {
 			return err
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"errors"
 	"io"
 	"slices"
-	"sync"
 )
 
 // Source has a manifest and its content: it is a [*Store] or a [*Snapshot].
@@ -17,7 +16,7 @@ type Source interface {
 }
 
 // Progress is told how many bytes have been moved, of those that the other side lacked. It is called often,
-// never twice at once, and not at all if nothing is lacking. It may be nil.
+// and not at all if nothing is lacking. It may be nil.
 type Progress func(done, total int64)
 
 // Push sends what the far store lacks of a manifest and its content. When it returns nil, all of it is
@@ -27,21 +26,18 @@ func (r *Remote) Push(ctx context.Context, from Source, id ID, progress Progress
 	if err != nil {
 		return err
 	}
-	var lacking []ID
-	err = r.use(ctx, func(s *stream) (err error) {
-		lacking, err = s.ask(append([]ID{id}, m.blobs()...))
-		return err
+	err = r.use(ctx, func(s *stream) error {
+		lacking, err := s.ask(append([]ID{id}, m.blobs()...))
+		if err != nil {
+			return err
+		}
+		total, err := totalSize(from, lacking)
+		if err != nil {
+			return err
+		}
+		// Even with nothing to send: a transfer that broke off may have left its blobs' names unsynced.
+		return s.put(from, lacking, &meter{progress: progress, total: total})
 	})
-	if err != nil {
-		return err
-	}
-	total, err := totalSize(from, lacking)
-	if err != nil {
-		return err
-	}
-	counted := &meter{progress: progress, total: total}
-	// Even with nothing to send: a transfer that broke off may have left its blobs' names unsynced.
-	err = r.spread(ctx, lacking, total, func(s *stream, ids []ID) error { return s.put(from, ids, counted) })
 	if damaged, ok := errors.AsType[*damagedError](err); ok {
 		return from.doubt(damaged.blob)
 	}
@@ -55,29 +51,24 @@ func (r *Remote) Pull(ctx context.Context, into *Store, id ID, progress Progress
 	if err != nil {
 		return err
 	}
-	return r.pullContent(ctx, into, m, progress)
+	return r.pull(ctx, into, m.blobs(), progress)
 }
 
 func (r *Remote) pullManifest(ctx context.Context, into *Store, id ID) (Manifest, error) {
-	if err := r.pull(ctx, into, []ID{id}, 0, nil); err != nil {
+	if err := r.pull(ctx, into, []ID{id}, nil); err != nil {
 		return nil, err
 	}
 	return into.Manifest(id)
 }
 
-func (r *Remote) pullContent(ctx context.Context, into *Store, m Manifest, progress Progress) error {
-	_, size := m.Total()
-	return r.pull(ctx, into, m.blobs(), size, progress)
-}
-
-func (r *Remote) pull(ctx context.Context, into *Store, ids []ID, size int64, progress Progress) error {
+func (r *Remote) pull(ctx context.Context, into *Store, ids []ID, progress Progress) error {
 	lacking, err := into.lacks(ids)
 	if err != nil {
 		return err
 	}
-	in, counted := into.newIntake(), &meter{progress: progress}
+	in := into.newIntake()
 	if len(lacking) > 0 {
-		err = r.spread(ctx, lacking, size, func(s *stream, ids []ID) error { return s.get(in, ids, counted) })
+		err = r.use(ctx, func(s *stream) error { return s.get(in, lacking, progress) })
 	}
 	return errors.Join(err, in.commit())
 }
@@ -124,7 +115,7 @@ func (s *stream) put(from Source, ids []ID, m *meter) error {
 	return <-answer
 }
 
-func (s *stream) get(in *intake, ids []ID, m *meter) error {
+func (s *stream) get(in *intake, ids []ID, progress Progress) error {
 	if err := s.sendIDs(verbGet, ids); err != nil {
 		return err
 	}
@@ -132,12 +123,12 @@ func (s *stream) get(in *intake, ids []ID, m *meter) error {
 	if err != nil {
 		return err
 	}
-	m.add(0, h.Length)
+	m := &meter{progress: progress, total: h.Length}
 	for _, id := range ids {
 		if h, err = s.expect(verbBlob); err != nil {
 			return err
 		}
-		if err := in.receive(id, h.Length, m.count(s.in), s.buffer); err != nil {
+		if err := in.receive(id, h.Length, io.TeeReader(s.in, m), s.buffer); err != nil {
 			return err
 		}
 	}
@@ -157,31 +148,15 @@ func totalSize(from Source, ids []ID) (int64, error) {
 	return total, nil
 }
 
-// meter sums the progress of a transfer's streams.
+// meter reports the bytes that are written to it as progress.
 type meter struct {
 	progress    Progress
-	mu          sync.Mutex
 	done, total int64
 }
 
-func (m *meter) add(done, total int64) {
-	m.mu.Lock()
-	defer m.mu.Unlock()
-	m.done, m.total = m.done+done, m.total+total
-	if m.progress != nil {
+func (m *meter) Write(p []byte) (int, error) {
+	if m.done += int64(len(p)); m.progress != nil {
 		m.progress(m.done, m.total)
 	}
-}
-
-// count returns a reader whose reads are progress. A nil meter counts nothing.
-func (m *meter) count(r io.Reader) io.Reader {
-	if m == nil {
-		return r
-	}
-	return io.TeeReader(r, m)
-}
-
-func (m *meter) Write(p []byte) (int, error) {
-	m.add(int64(len(p)), 0)
 	return len(p), nil
 }

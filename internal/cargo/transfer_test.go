@@ -57,7 +57,7 @@ func TestOnlyWhatIsLackingIsSent(t *testing.T) {
 	}
 }
 
-// faulty passes so many bytes to the store, over all streams, and then fails.
+// faulty passes so many bytes to the store, and then fails.
 type faulty struct {
 	net.Conn
 	left *atomic.Int64
@@ -73,11 +73,11 @@ func (f faulty) Read(p []byte) (int, error) {
 }
 
 func TestABrokenTransferGoesOnWithinAFile(t *testing.T) {
-	const size = 3 * maxStreams * maxBlob
+	const size = 4 * maxBlob
 	files, store := tree{"large": noise(size)}, newStore(t)
 	dir := files.write(t, t.TempDir())
 	s, left := snapshotOf(t, dir), new(atomic.Int64)
-	left.Store(size * 3 / 4)
+	left.Store(size * 7 / 8)
 
 	t.Run("broken", func(t *testing.T) { // its end waits for the store
 		err := connect(t, store, func(c net.Conn) io.ReadWriter { return faulty{c, left} }).Push(t.Context(), s, s.ID, nil)
@@ -90,25 +90,10 @@ func TestABrokenTransferGoesOnWithinAFile(t *testing.T) {
 	}
 	equal(t, len(must(os.ReadDir(store.path(tempDir)))), 0)
 
-	if _, sent := push(t, dir, store); sent > size/4+(maxStreams+1)*maxBlob {
+	if _, sent := push(t, dir, store); sent > size/4 {
 		t.Fatalf("%d of %d bytes were sent again", sent, size)
 	}
 	equal(t, readTree(t, checkOutID(t, store, s.ID).Path()), files)
-}
-
-func TestALinkThatAllowsOneStreamIsEnough(t *testing.T) {
-	store := newStore(t)
-	s := snapshotOf(t, tree{"large": noise(3 * maxBlob)}.write(t, t.TempDir()))
-	r, dialled := connect(t, store), new(atomic.Bool)
-	dial := r.dial
-	r.dial = func(ctx context.Context) (io.ReadWriteCloser, error) {
-		if dialled.Swap(true) {
-			return nil, errors.New("no more sessions")
-		}
-		return dial(ctx)
-	}
-	check(t, r.Push(t.Context(), s, s.ID, nil))
-	must(store.Whole(s.ID))
 }
 
 func TestACancelledTransferEnds(t *testing.T) {

@@ -73,7 +73,7 @@ func (w *wire) sendBlob(from Source, id ID, m *meter) error {
 	}
 	defer blob.Close()
 	w.begin(header{verbBlob, id, size})
-	_, err = io.CopyN(w.out, m.count(blob), size)
+	_, err = io.CopyN(w.out, io.TeeReader(blob, m), size)
 	return err
 }
 

@@ -7,7 +7,6 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
-	"path/filepath"
 	"slices"
 	"strings"
 
@@ -28,17 +27,10 @@ func travel(r *api.JobRequest, step *job.Step, s *site.Site) (leaves, needsFolde
 	for i := range s.Pools {
 		pool := &s.Pools[i]
 		if remote := pool.Driver == site.SSHDriver; (remote || r.Away) && cmp.Or(step.Pool, pool.Name) == pool.Name {
-			leaves, needsFolder = true, needsFolder || !remote || !shares(pool, r.Dir)
+			leaves, needsFolder = true, needsFolder || !remote || !driver.Shares(pool, r.Dir)
 		}
 	}
 	return leaves, needsFolder
-}
-
-func shares(pool *site.Pool, dir string) bool {
-	return slices.ContainsFunc(pool.SSH.Shared, func(shared string) bool {
-		within, err := filepath.Rel(shared, dir)
-		return err == nil && filepath.IsLocal(within)
-	})
 }
 
 func needsCargo(message string) *api.Error {
