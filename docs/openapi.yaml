@@ -207,6 +207,11 @@ components:
           items:
             type: string
           type: array
+        in:
+          description: "For a drain: its tasks are to be gone that soon, and those that allow it are interrupted."
+          examples:
+            - 2m
+          type: string
         reason:
           type: string
       required:
@@ -254,6 +259,12 @@ components:
       type: object
     Host:
       properties:
+        busy_gpus:
+          description: The GPUs that others use outside charter, from 0.
+          items:
+            format: int64
+            type: integer
+          type: array
         exclusive:
           description: Tasks take the whole host.
           type: boolean
@@ -266,7 +277,7 @@ components:
         pool:
           type: string
         reason:
-          description: Given with the drain or the maintenance.
+          description: Why it is not up, or the reason for maintenance to come.
           type: string
         size:
           $ref: "#/components/schemas/Resources"
@@ -276,6 +287,7 @@ components:
             - down
             - drained
             - maintenance
+            - unfit
           type: string
         tasks:
           description: How many run there.
@@ -809,6 +821,16 @@ components:
         - rank
         - stream
       type: object
+    LostRequest:
+      additionalProperties: false
+      properties:
+        hosts:
+          items:
+            type: string
+          type: array
+      required:
+        - hosts
+      type: object
     MaintenanceRequest:
       additionalProperties: false
       properties:
@@ -822,6 +844,11 @@ components:
           items:
             type: string
           type: array
+        in:
+          description: "For a drain: its tasks are to be gone that soon, and those that allow it are interrupted."
+          examples:
+            - 2m
+          type: string
         reason:
           type: string
         start:
@@ -1253,6 +1280,29 @@ paths:
                 $ref: "#/components/schemas/Error"
           description: Error
       summary: Start nothing new on some hosts
+  /v1/hosts/lost:
+    post:
+      operationId: lost
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/LostRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Answer"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Confirm that nothing runs on some hosts which cannot be reached
   /v1/hosts/maintenance:
     post:
       operationId: maintenance
