@@ -88,14 +88,14 @@ func (l *Link) watch(ssh *openSSH) {
 	close(l.done)
 }
 
-// Open starts a stream, without waiting for the host. When the link dies, so do its streams, with an
-// error other than io.EOF.
+// Open starts a stream, without waiting for the host. When the link dies, so do its streams: reading
+// one then fails with Err.
 func (l *Link) Open() (net.Conn, error) {
 	opened, err := l.session.OpenStream()
 	if err != nil {
 		return nil, cmp.Or(l.Err(), err)
 	}
-	return &stream{Conn: opened, half: opened}, nil
+	return &stream{Conn: opened, half: opened, link: l}, nil
 }
 
 // Done is closed once the link is dead and its ssh has gone.

@@ -135,12 +135,13 @@ func TestWritingToAClosedStreamDoesNotBlock(t *testing.T) {
 
 func TestADeadLinkSaysWhy(t *testing.T) {
 	link := dial(t)
-	if _, err := io.ReadAll(open(t, link, "c")); err == nil {
-		t.Error("the stream seemed to end properly")
-	}
+	_, readErr := io.ReadAll(open(t, link, "c"))
 	<-link.Done()
-	if _, err := link.Open(); err == nil || err.Error() != "the connection was lost: out of ; luck" {
-		t.Errorf("got %v", err)
+	_, openErr := link.Open()
+	for _, err := range []error{readErr, openErr, link.Err()} {
+		if fmt.Sprint(err) != "the connection was lost: out of ; luck" {
+			t.Errorf("got %v", err)
+		}
 	}
 }
 

@@ -1,6 +1,7 @@
 package sshlink
 
 import (
+	"errors"
 	"io"
 	"net"
 	"sync"
@@ -13,6 +14,7 @@ import (
 type stream struct {
 	net.Conn
 	half    interface{ CloseWrite() error }
+	link    *Link // nil on the host
 	closed  atomic.Bool
 	reading sync.Mutex
 }
@@ -23,7 +25,12 @@ func (s *stream) Read(p []byte) (int, error) {
 	if s.closed.Load() {
 		return 0, net.ErrClosed
 	}
-	return s.Conn.Read(p)
+	n, err := s.Conn.Read(p)
+	if s.link != nil && !s.closed.Load() && (errors.Is(err, errHungUp) || errors.Is(err, io.ErrClosedPipe)) {
+		<-s.link.done
+		err = s.link.err
+	}
+	return n, err
 }
 
 // CloseWrite lets the other end read io.EOF, and still answer.
