@@ -13,7 +13,7 @@ const CargoProtocol = "charter-cargo"
 // DefaultFolderLimit is the FolderLimit of a request that gives none.
 const DefaultFolderLimit = "512M"
 
-// KeptAfterFetch is how long a server keeps outputs that have been fetched, in case that copy is lost.
+// KeptAfterFetch is how long a server keeps a finished job's outputs after their last fetch, in case that copy is lost.
 const KeptAfterFetch = 7 * 24 * time.Hour
 
 // Cargo is a job's folder as it was at submit, for hosts that do not see it.

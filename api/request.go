@@ -67,6 +67,7 @@ type Answer struct {
 	Expected time.Time `json:"expected,omitzero" doc:"The finish if tasks take their estimates."`
 	AtMost   *float64  `json:"at_most,omitempty" doc:"The cap on the cost of an accepted job, in dollars. Owned hosts cost 0."`
 	Plan     []Segment `json:"plan,omitempty" doc:"What is booked, in order of start."`
+	Cargo    *Cargo    `json:"cargo,omitempty" doc:"Absent if the job's folder does not travel."`
 
 	Reason string  `json:"reason,omitempty" doc:"Why the request is refused."`
 	Offers []Offer `json:"offers,omitempty"`

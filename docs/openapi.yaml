@@ -8,6 +8,9 @@ components:
           description: The cap on the cost of an accepted job, in dollars. Owned hosts cost 0.
           format: double
           type: number
+        cargo:
+          $ref: "#/components/schemas/Cargo"
+          description: Absent if the job's folder does not travel.
         done_by:
           description: The promise; absent for a best-effort job.
           format: date-time

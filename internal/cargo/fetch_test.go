@@ -14,11 +14,11 @@ func submitted(t *testing.T, files tree) Placing {
 	return Placing{Dir: dir, Since: must(List(t.Context(), dir, noLimit)).Taken, Suffix: ".job7"}
 }
 
-func fetch(t *testing.T, outputs tree, how Placing) (*Placed, ID) {
+func fetch(t *testing.T, outputs tree, how Placing) *Placed {
 	t.Helper()
 	server := newStore(t)
 	id, _ := push(t, outputs.write(t, t.TempDir()), server)
-	return must(connect(t, server).Fetch(t.Context(), id, how, nil)), id
+	return must(connect(t, server).Fetch(t.Context(), id, how, nil))
 }
 
 func TestAFetchKeepsNewerLocalWork(t *testing.T) {
@@ -27,7 +27,7 @@ func TestAFetchKeepsNewerLocalWork(t *testing.T) {
 	check(t, os.Chtimes(filepath.Join(how.Dir, "out/made"), time.Time{}, time.Unix(1, 0))) // as by mv or cp -p
 	outputs := tree{"out/old": "job", "out/edited": "job", "out/made": "job", "out/equal": "job", "out/new/deep": "job", "folder": "job"}
 
-	placed, _ := fetch(t, outputs, how)
+	placed := fetch(t, outputs, how)
 	equal(t, *placed, Placed{Written: 5, Size: 15, Same: 1, Conflicts: []Conflict{
 		{"folder", "folder.job7"}, {"out/edited", "out/edited.job7"}, {"out/made", "out/made.job7"},
 	}})
@@ -37,11 +37,11 @@ func TestAFetchKeepsNewerLocalWork(t *testing.T) {
 	}
 	equal(t, readTree(t, how.Dir), want)
 
-	placed, _ = fetch(t, outputs, how)
+	placed = fetch(t, outputs, how)
 	equal(t, [2]int{placed.Written, len(placed.Conflicts)}, [2]int{0, 3})
 
 	how.Force, want["out/edited"], want["out/made"] = true, "job", "job"
-	placed, _ = fetch(t, outputs, how)
+	placed = fetch(t, outputs, how)
 	equal(t, placed.Conflicts, []Conflict{{"folder", "folder.job7"}})
 	equal(t, readTree(t, how.Dir), want)
 }
@@ -64,7 +64,7 @@ func TestAFetchGoesThroughNoLink(t *testing.T) {
 	fetch(t, links, how)
 	files := tree{"away/x": "job", "near/x": "job", "file": "job"}
 
-	placed, _ := fetch(t, files, how)
+	placed := fetch(t, files, how)
 	equal(t, placed.Conflicts, []Conflict{{"away", "away.job7"}, {"file", "file.job7"}, {"near", "near.job7"}})
 	how.Force = true
 	fetch(t, files, how)

@@ -106,7 +106,10 @@ func merge(changes []Manifest) Manifest {
 // parents yields the folders above a path, from the nearest, without the top.
 func parents(name string) iter.Seq[string] {
 	return func(yield func(string) bool) {
-		for dir := path.Dir(name); dir != "." && yield(dir); dir = path.Dir(dir) {
+		for dir := path.Dir(name); dir != "."; dir = path.Dir(dir) {
+			if !yield(dir) {
+				return
+			}
 		}
 	}
 }

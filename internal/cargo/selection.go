@@ -70,7 +70,7 @@ func (m Manifest) Under(paths []string) Manifest {
 func (m Manifest) keep(wanted func(*Entry) bool) Manifest {
 	var kept Manifest
 	needed := map[string]bool{}
-	for i := len(m) - 1; i >= 0; i-- {
+	for i := range slices.Backward(m) {
 		if e := &m[i]; needed[e.Path] || wanted(e) {
 			kept = append(kept, *e)
 			needed[path.Dir(e.Path)] = true

@@ -58,7 +58,7 @@ func completeFromServer(list func(context.Context, *client.Client) ([]string, er
 	const directive = cobra.ShellCompDirectiveNoFileComp | cobra.ShellCompDirectiveKeepOrder
 	return func(cmd *cobra.Command, args []string, typed string) ([]string, cobra.ShellCompDirective) {
 		server, err := client.Local()
-		if err != nil {
+		if err != nil || away(cmd) { // nor log in to another machine
 			return nil, directive
 		}
 		defer server.Close()

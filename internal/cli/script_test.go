@@ -32,6 +32,10 @@ pools:
 `
 
 func TestMain(m *testing.M) {
+	// The copy that is put on a host has another name, and would run the tests again.
+	if len(os.Args) > 1 && !strings.HasPrefix(os.Args[1], "-") && filepath.Base(os.Args[0]) != "exits" {
+		os.Exit(cli.Main(os.Args[1:]))
+	}
 	testscript.Main(m, map[string]func(){
 		"charter": func() { os.Exit(cli.Main(os.Args[1:])) },
 		"exits":   exits,
@@ -68,11 +72,11 @@ func condition(name string) (bool, error) {
 
 func setUp(env *testscript.Env) error {
 	r := rig.Rig{Binary: "charter", Home: home.Dir(filepath.Join(env.WorkDir, "state"))}
-	bin, err := filepath.Abs("testdata/bin")
+	data, err := filepath.Abs("testdata")
 	if err != nil {
 		return err
 	}
-	env.Setenv("PATH", env.Getenv("PATH")+":"+bin)
+	env.Setenv("PATH", data+"/stand-in:"+env.Getenv("PATH")+":"+data+"/bin")
 	env.Setenv(home.Variable, string(r.Home))
 	env.Setenv("TZ", "UTC")
 	// Nobody sees the exit code of a server or a runner, so their races must be found in files.

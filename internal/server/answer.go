@@ -24,6 +24,9 @@ func renderAnswer(e *engine.Engine, a world.Answer, spec *job.Spec) *api.Answer 
 	if a.Accepted && (spec != nil || a.Job != 0) {
 		answer.AtMost = new(0.0) // every host is owned
 	}
+	if a.Accepted && spec != nil {
+		answer.Cargo = renderCargo(spec.Cargo)
+	}
 	return answer
 }
 

@@ -37,11 +37,8 @@ func needsCargo(message string) *api.Error {
 	return &api.Error{Status: http.StatusPreconditionRequired, Code: api.NeedsCargo, Field: "cargo", Message: message}
 }
 
-// load gives a valid spec the folder that is to go with it, and books the time for that.
+// load gives a valid spec the folder that is to go with it, and books the time to stage it.
 func (s *server) load(spec *job.Spec, r *api.JobRequest, quote bool) error {
-	if spec.Cargo == nil {
-		return nil
-	}
 	if _, needsFolder := travel(r, &spec.Steps[0], s.site); needsFolder {
 		if err := s.setFolder(spec.Cargo, r.Cargo, quote); err != nil {
 			return err
@@ -103,7 +100,7 @@ func (s *server) carry(context.Context, *cargoInput) (*huma.StreamResponse, erro
 }
 
 func renderCargo(c *job.Cargo) *api.Cargo {
-	if c == nil || c.Manifest == "" {
+	if c == nil || c.Manifest == "" && c.Files == 0 {
 		return nil
 	}
 	return &api.Cargo{Manifest: c.Manifest, SizeBytes: int64(c.Size), Files: c.Files, Taken: renderTime(c.Taken)}

@@ -11,7 +11,6 @@ import (
 	"charter/internal/cargo"
 	"charter/internal/job"
 	"charter/internal/store"
-	"charter/internal/unit"
 )
 
 // spare is what the store keeps that no job needs, so that a folder that is submitted again need not be sent.
@@ -50,11 +49,11 @@ func (s *server) outputsOf(j *job.Job) (cargo.Manifest, *api.Outputs, error) {
 	outputs.Files, outputs.SizeBytes = m.Total()
 
 	fetched, err := s.cargo.Held(fetchedHold(j.ID))
-	outputs.Fetched = each(fetched, cargo.ID.String)
+	outputs.Fetched = each(slices.Compact(fetched), cargo.ID.String)
 	if err == nil && j.State.Final() && slices.Contains(outputs.Fetched, outputs.Manifest) {
 		var last time.Time
 		last, err = s.cargo.HoldChanged(fetchedHold(j.ID))
-		outputs.KeptUntil = renderTime(max(unit.FromTime(last), j.Finished)).Add(api.KeptAfterFetch)
+		outputs.KeptUntil = last.UTC().Truncate(time.Second).Add(api.KeptAfterFetch)
 	}
 	return m, outputs, err
 }
@@ -76,14 +75,10 @@ func (s *server) fetched(ctx context.Context, in *fetchedInput) (*api.Outputs, e
 	if err != nil {
 		return nil, err
 	}
-	_, outputs, err := s.outputsOf(history.Job)
-	if err != nil || slices.Contains(outputs.Fetched, id.String()) {
-		return outputs, err
-	}
 	if err := s.cargo.Hold(fetchedHold(in.ID), id); err != nil {
 		return nil, err
 	}
-	_, outputs, err = s.outputsOf(history.Job)
+	_, outputs, err := s.outputsOf(history.Job)
 	return outputs, err
 }
 
