@@ -10,6 +10,7 @@ import (
 	"os"
 	"path"
 	"path/filepath"
+	"strings"
 	"time"
 
 	"github.com/gofrs/flock"
@@ -174,7 +175,7 @@ func (p *placer) mayReplace(e *Entry, there stamp, beside bool) bool {
 func (p *placer) same(e *Entry, there stamp, name, staged string) (bool, error) {
 	switch {
 	case e.Kind == Dir: // a repository that a task has made must not be mixed into the user's
-		return path.Base(name) != ".git", nil
+		return !strings.EqualFold(path.Base(name), ".git"), nil
 	case e.Kind == Link:
 		target, err := p.root.Readlink(name)
 		return target == e.Target, err

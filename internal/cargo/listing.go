@@ -57,11 +57,13 @@ func List(ctx context.Context, dir string, choice Choice) (*Listing, error) {
 		}
 	}
 	git := ignores{top, map[string]bool{}, map[string]bool{}}
+	named := selectPaths(choice.Inputs)
 	rest := &scan{
 		top: top, found: map[string]stamp{},
 		enter: func(dir string, has []string) error { return git.enter(ctx, dir, has) },
 		skip: func(name string) bool {
-			return git.skip(name) || strings.HasPrefix(path.Base(name), fetchPrefix) || choice.Skip != nil && choice.Skip(name)
+			return named.at(name).all() || git.skip(name) ||
+				strings.HasPrefix(path.Base(name), fetchPrefix) || choice.Skip != nil && choice.Skip(name)
 		},
 	}
 	if err := rest.walk(ctx, ".", selectPaths([]string{"."})); err != nil {

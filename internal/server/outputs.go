@@ -109,7 +109,7 @@ func (s *server) sweepCargo(ctx context.Context) error {
 	}
 	holds, err := s.cargo.Holds()
 	for _, hold := range holds {
-		err = errors.Join(err, s.releaseIfSpent(ctx, hold.Name))
+		err = errors.Join(err, s.releaseIfSpent(ctx, hold))
 	}
 	live, listErr := s.store.LiveCargo(ctx)
 	if listErr != nil {
@@ -126,20 +126,22 @@ func (s *server) sweepCargo(ctx context.Context) error {
 	return errors.Join(err, s.cargo.Sweep(cache))
 }
 
-func (s *server) releaseIfSpent(ctx context.Context, hold string) error {
-	id, ok := job.HolderOf(hold)
-	if !ok || hold == id.OutputsHold() {
+// releaseIfSpent ends a finished job's hold. Its outputs go only with the record that they have all been fetched.
+func (s *server) releaseIfSpent(ctx context.Context, hold cargo.Hold) error {
+	id, ok := job.HolderOf(hold.Name)
+	fetched := hold.Name == fetchedHold(id)
+	if !ok || hold.Name == id.OutputsHold() || fetched && time.Since(hold.Changed) < api.KeptAfterFetch {
 		return nil
 	}
 	history, err := s.history(ctx, id, store.AttemptFilter{})
 	if err != nil || !history.Job.State.Final() {
 		return err
 	}
-	if hold != fetchedHold(id) {
-		return s.cargo.Release(hold)
+	if !fetched {
+		return s.cargo.Release(hold.Name)
 	}
 	_, outputs, err := s.outputsOf(history.Job)
-	if err != nil || outputs.KeptUntil.IsZero() || time.Now().Before(outputs.KeptUntil) {
+	if err != nil || outputs.KeptUntil.IsZero() {
 		return err
 	}
 	s.config.Log.Info("dropping outputs that have been fetched", "job", id)
