@@ -97,11 +97,12 @@ func (c *courier) pass(reports []runner.Report) {
 		return
 	}
 	for i, report := range reports {
-		switch result, collected := p.collected[report.Task]; {
-		case report.Kind == runner.Began:
+		switch report.Kind {
+		case runner.Began:
 			p.running = c.task(report.Task)
-		case report.Kind == runner.Ended:
-			if p.running = nil; collected {
+		case runner.Ended:
+			p.running = nil
+			if result, collected := p.collected[report.Task]; collected {
 				reports[i].Result = result
 			}
 		}

@@ -14,7 +14,7 @@ import (
 
 // held acts on a runner's word that it does not know a part.
 func (l *line) held(p *part) {
-	if !p.grant.held() { // an order without Hold is on its way
+	if p.offeredOn == l { // an order without Hold has followed
 		return
 	}
 	p.offered = false
@@ -26,7 +26,10 @@ func (l *line) held(p *part) {
 }
 
 // know acts on a runner's report of a part, which therefore needs no staging.
-func (l *line) know(p *part) {
+func (l *line) know(p *part, report runner.Report) {
+	if report.Kind == runner.Began && p.terms.Began == 0 {
+		p.terms.Began = report.At // so that a host which loses its record in a reboot does not start it again
+	}
 	if p.known, p.offered = true, true; !p.ready {
 		l.makeReady(p)
 	}

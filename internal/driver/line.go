@@ -2,7 +2,9 @@ package driver
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"io"
 	"strings"
 	"sync"
 	"time"
@@ -34,7 +36,7 @@ func DialSSH(ctx context.Context, host sshlink.Host, args ...string) (Link, erro
 }
 
 // lastWords is how long a link whose streams have failed gets to say why.
-const lastWords = 500 * time.Millisecond
+const lastWords = 2 * time.Second
 
 // line is one connection of a station, and all that holds only while it lasts.
 type line struct {
@@ -109,11 +111,13 @@ func (l *line) connectRemote() error {
 	patience := context.AfterFunc(l.open, func() { time.AfterFunc(closeTimeout/2, link.Close) })
 	l.hangUp = func(cause error) error {
 		patience()
-		select {
-		case <-link.Done():
-			cause = link.Err()
-		case <-l.open.Done():
-		case <-time.After(lastWords):
+		if !errors.Is(cause, io.EOF) { // which comes of the runner, and never of the link
+			select {
+			case <-link.Done():
+				cause = link.Err()
+			case <-l.open.Done():
+			case <-time.After(lastWords):
+			}
 		}
 		link.Close()
 		l.errands.Wait()
@@ -125,7 +129,7 @@ func (l *line) connectRemote() error {
 		l.runner, err = client.Runner()
 	}
 	if err == nil {
-		err = l.look(client)
+		err = l.look()
 	}
 	if err != nil {
 		if l.runner != nil {
@@ -170,10 +174,10 @@ func (l *line) receive(update runner.Update) {
 		l.held(p)
 		return
 	}
-	l.know(p)
 	if l.remote {
 		l.skew.fromHost(update.Reports, l.now())
 	}
+	l.know(p, update.Reports[0])
 	if p.grant.stopIfFailing(p, update.Reports) { // at once, and not when its outputs are here
 		l.order(p.grant)
 	}

@@ -87,8 +87,8 @@ func (t *Traffic) noteTiming(host, of string, took time.Duration) {
 	t.update(host, func(m *measurements) bool {
 		before, known := m.took(of)
 		now := max(unit.FromDuration(took), (unit.FromDuration(took)+before)/2, 1).Ceil(unit.Second)
-		others := slices.DeleteFunc(m.Timings, func(t timing) bool { return t.Of == of })
-		m.Timings = append(others[max(0, len(others)+1-mostTimings):], timing{of, now})
+		m.Timings = append(slices.DeleteFunc(m.Timings, func(t timing) bool { return t.Of == of }), timing{of, now})
+		m.Timings = m.Timings[max(0, len(m.Timings)-mostTimings):]
 		return !known || now != before
 	})
 }

@@ -23,9 +23,10 @@ type part struct {
 	terms   runner.Order // less the wish, and what depends on the line
 	queued  bool         // in its station's queue
 
-	offered   bool // a runner may have been given it without Hold
-	known     bool // its runner has reported on it
-	withdrawn bool // it was released here, and no runner is to hear of it
+	offered   bool  // a runner may have been given it without Hold
+	offeredOn *line // the last to do so
+	known     bool  // its runner has reported on it
+	withdrawn bool  // it was released here, and no runner is to hear of it
 	staging   bool
 	ready     bool // nothing is lacking on its host
 	engine    runner.Engine
@@ -126,7 +127,8 @@ func (p *part) chooseRoute(pool *site.Pool) {
 	if p.folder && sees(pool, spec) && spec.Cargo.Manifest == "" { // no host that lacks the folder can take the job
 		p.folder = false
 	}
-	if p.remote || !sees(pool, spec) {
+	// A container's engine must be found by the runner later, so it too goes by the host's environment.
+	if p.remote || !sees(pool, spec) || step.Container != "" {
 		p.terms.Inherit, p.terms.Env = true, slices.DeleteFunc(slices.Clone(spec.Env), func(variable string) bool {
 			name, _, _ := strings.Cut(variable, "=")
 			return !slices.Contains(named, name)
@@ -172,7 +174,9 @@ func (l *line) orderFor(p *part) runner.Order {
 	if p.needsStaging() || p.collects() {
 		l.visit(order.Job) // so that its Clear comes here
 	}
-	p.offered = p.offered || !order.Hold || order.Veto != nil
+	if !order.Hold || order.Veto != nil {
+		p.offered, p.offeredOn = true, l
+	}
 	return order
 }
 

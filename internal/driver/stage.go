@@ -65,8 +65,9 @@ func (l *line) stage(p *part) {
 				}).err
 			}
 		}
-		if err != nil && !depot.Refused(err) {
-			sleep(v.ctx, lastWords) // if the link is dying, the next line stages the part again
+		// A look shows whether the link is to blame, and has a full disk reported before the misfire.
+		if err != nil && v.remote && v.look() != nil {
+			return // the next line stages the part again
 		}
 		l.locked(func() { v.conclude(p, readiness, err) })
 	})
@@ -101,7 +102,6 @@ func (v *visit) conclude(p *part, readiness depot.Readiness, err error) {
 	case err == nil:
 		p.engine, p.veto = readiness.Engine, readiness.Veto
 	case depot.Refused(err) && v.remote:
-		poke(v.recheck)
 		v.misfire(p, err)
 		return
 	default: // no other host would fare better
@@ -160,10 +160,14 @@ func (v *visit) bringCargo(c *depot.Client, spec *job.Spec) error {
 	if has, err := c.Expect(v.ctx, v.job, id); has || err != nil {
 		return err
 	}
-	if err := v.push(c, store, id, "cargo"); err != nil {
-		return err
+	err := v.push(c, store, id, "cargo")
+	if err == nil {
+		err = c.Checkout(v.ctx, v.job, id)
 	}
-	return c.Checkout(v.ctx, v.job, id)
+	if err != nil && depot.LacksRoom(err) {
+		_ = c.Abandon(v.ctx, v.job) // or it goes when the job is cleared
+	}
+	return err
 }
 
 func (v *visit) bringOutputs(c *depot.Client, paths []string, skew time.Duration) error {

@@ -5,7 +5,6 @@ import (
 	"strconv"
 	"time"
 
-	"charter/internal/driver/depot"
 	"charter/internal/runner"
 	"charter/internal/world"
 )
@@ -14,7 +13,6 @@ import (
 const lookInterval = 5 * time.Second
 
 func (l *line) watch() {
-	client, _ := l.depot() // that of a link is there from the start
 	for {
 		select {
 		case <-l.ctx.Done():
@@ -22,13 +20,17 @@ func (l *line) watch() {
 		case <-l.recheck:
 		case <-time.After(lookInterval):
 		}
-		if l.look(client) != nil { // only with the link
+		if l.look() != nil { // only with the link
 			return
 		}
 	}
 }
 
-func (l *line) look(client *depot.Client) error {
+func (l *line) look() error {
+	client, err := l.depot()
+	if err != nil {
+		return err
+	}
 	sent := l.now()
 	status, err := client.Status(l.ctx)
 	if err != nil {

@@ -26,6 +26,9 @@
 //   - The runner writes to a journal only when its keeper is gone, and after killing what it left.
 //   - An Order states all that is wanted of a part, so sending it again repairs any loss.
 //
+// A server on another machine may be out of reach, so an order can also hold a part back, veto it, or
+// set a curfew (protocol.go). Tasks may run in containers (container.go).
+//
 // Journals are not synced. They survive any process, but perhaps not the machine, so after a reboot
-// every task that might have started counts as lost.
+// every task that might have started counts as lost, as does one whose outputs were not synced (secure.go).
 package runner

@@ -2,6 +2,7 @@ package depot
 
 import (
 	"context"
+	"errors"
 	"os"
 	"path/filepath"
 	"slices"
@@ -27,16 +28,18 @@ func (c *Client) Expect(ctx context.Context, id job.ID, manifest cargo.ID) (bool
 // Expect serves [Client.Expect].
 func (s *Service) Expect(load Load, has *bool) error {
 	return s.depot.inFolder(load.Place, func(w *workplace, folder *cargo.Folder) error {
-		if *has = folder.Has(load.Manifest); *has {
-			return nil
+		if *has = folder.Has(load.Manifest); *has { // though perhaps by a Checkout that was cut short
+			return w.store.HoldOnly(filledHold(w.id), load.Manifest)
 		}
 		held, err := w.store.Held(cargoHold(w.id))
 		if err != nil || slices.Contains(held, load.Manifest) {
 			return err
 		}
-		// Any folder is that of another job of this number, from a database that has been replaced.
-		if err := folder.Remove(); err != nil {
-			return err
+		// The folder is that of another job of this number, from a database that has been replaced.
+		if len(held) > 0 {
+			if err := folder.Remove(); err != nil {
+				return err
+			}
 		}
 		if err := os.MkdirAll(jobDir(w.home, w.id), 0o700); err != nil { // so that Jobs names it
 			return err
@@ -53,7 +56,27 @@ func (c *Client) Checkout(ctx context.Context, id job.ID, manifest cargo.ID) err
 // Checkout serves [Client.Checkout].
 func (s *Service) Checkout(load Load, _ *None) error {
 	return s.depot.inFolder(load.Place, func(w *workplace, folder *cargo.Folder) error {
-		return folder.Checkout(w.ctx, load.Manifest)
+		if err := folder.Checkout(w.ctx, load.Manifest); err != nil {
+			return err
+		}
+		return w.store.HoldOnly(filledHold(w.id), load.Manifest)
+	})
+}
+
+// Abandon frees the room that a cargo has taken which turned out not to fit, unless tasks may have
+// worked in its folder.
+func (c *Client) Abandon(ctx context.Context, id job.ID) error { return tell(ctx, c, "Abandon", id) }
+
+// Abandon serves [Client.Abandon].
+func (s *Service) Abandon(id job.ID, _ *None) error {
+	return s.depot.inFolder(WorkFolder(id), func(w *workplace, folder *cargo.Folder) error {
+		if filled, err := w.store.Held(filledHold(id)); err != nil || len(filled) > 0 {
+			return err
+		}
+		if err := folder.Remove(); err != nil || !w.remote {
+			return err
+		}
+		return errors.Join(w.store.Release(cargoHold(id)), w.store.Sweep(cargo.Cache{}))
 	})
 }
 

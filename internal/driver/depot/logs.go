@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"path/filepath"
+	"slices"
 	"time"
 
 	"charter/internal/job"
@@ -142,8 +143,16 @@ func (c *Client) CollectLogs(ctx context.Context, home string, logs []Log) error
 // FollowLogs copies to a home what a running task adds to its logs, until ctx ends or something fails.
 func (c *Client) FollowLogs(ctx context.Context, home string, logs []Log) error {
 	for {
-		if _, err := c.extendLogs(ctx, home, logs, true); err != nil {
+		pieces, err := c.extendLogs(ctx, home, logs, true)
+		if err != nil {
 			return err
+		}
+		if !slices.ContainsFunc(pieces, func(p LogPiece) bool { return p.More }) {
+			select { // so that a task which writes without pause does not cost a call a line
+			case <-ctx.Done():
+				return context.Cause(ctx)
+			case <-time.After(shortestLogPoll):
+			}
 		}
 	}
 }

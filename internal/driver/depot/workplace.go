@@ -36,7 +36,7 @@ func SaveFolder(id job.ID, step, index int) Place {
 }
 
 // Path returns where a place's files are, in a depot's home.
-func (p Place) Path(home string) string { return filepath.Join(p.dir(home), "files") }
+func (p Place) Path(home string) string { return cargo.FolderPath(p.dir(home)) }
 
 func (p Place) dir(home string) string { return filepath.Join(jobDir(home, p.Job), p.Name) }
 
@@ -46,7 +46,9 @@ func jobDir(home string, id job.ID) string {
 	return filepath.Join(workDir(home), fmt.Sprint(int64(id)))
 }
 
-func cargoHold(id job.ID) string { return id.Hold("cargo") }
+// A job's cargo is in one hold from when it is expected, and in another once tasks may run in its folder.
+func cargoHold(id job.ID) string  { return id.Hold("cargo") }
+func filledHold(id job.ID) string { return id.Hold("filled") }
 
 // workplace is all that a depot has of one job.
 type workplace struct {
@@ -158,7 +160,8 @@ func (s *Service) Clear(id job.ID, _ *None) error {
 	if !d.remote {
 		return err
 	}
-	return errors.Join(err, os.RemoveAll(runner.LogFolder(d.home, id)), d.store.Release(cargoHold(id)), d.store.Sweep(cache))
+	err = errors.Join(err, os.RemoveAll(runner.LogFolder(d.home, id)))
+	return errors.Join(err, d.store.Release(cargoHold(id)), d.store.Release(filledHold(id)), d.store.Sweep(cache))
 }
 
 // removeWork leaves each place to its Folder, which also copes with folders that forbid writing.

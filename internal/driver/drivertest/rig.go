@@ -1,4 +1,4 @@
-// Package drivertest drives the local driver, with real runners, keepers and tasks, for tests.
+// Package drivertest drives the driver, with real runners, keepers and tasks, for tests.
 package drivertest
 
 import (
@@ -34,10 +34,14 @@ const prelude = `await() { while [ ! -e "$1" ]; do sleep 0.01; done; }; `
 
 // Rig plays the server, on a site of three hosts with two GPUs each.
 type Rig struct {
-	T    testing.TB
-	Home string
-	Dir  string // where tasks run
+	T       testing.TB
+	Home    string
+	Dir     string // where tasks run
+	Site    *site.Site
+	Skew    time.Duration // how far the driver's clock is ahead of the hosts'
+	Traffic *driver.Traffic
 	*driver.Driver
+	*Network // nil unless it has SSH hosts
 
 	lastGrant plan.GrantID
 	mu        sync.Mutex
@@ -47,25 +51,47 @@ type Rig struct {
 
 // New returns a rig with an open driver. When the test ends, no runner, keeper or record may remain.
 func New(t testing.TB) *Rig {
-	// The home's path is too long for a socket address.
-	r := &Rig{T: t, Home: filepath.Join(t.TempDir(), strings.Repeat("home", 25)), Dir: t.TempDir(), changed: make(chan struct{}, 1)}
-	r.Open()
-	t.Cleanup(func() {
-		r.Close()
-		r.Open()
-		r.Do()
-		r.Until("every record is dropped", func() bool { return r.count("journals") == 0 })
-		r.Close()
-		r.Until("the keepers and the runner leave", func() bool { return r.count("keepers") == 0 && !Alive(r.Runner()) })
-		if log, _ := os.ReadFile(filepath.Join(r.Home, "runner", "log")); len(log) > 0 {
-			t.Errorf("the runner logged:\n%s", log)
-		}
-	})
+	r := unopened(t)
+	r.begin()
 	return r
 }
 
-func (r *Rig) count(folder string) int {
-	entries, _ := os.ReadDir(filepath.Join(r.Home, "runner", folder))
+func unopened(t testing.TB) *Rig {
+	return &Rig{
+		T: t, Dir: t.TempDir(), changed: make(chan struct{}, 1),
+		Home: filepath.Join(t.TempDir(), strings.Repeat("home", 25)), // too long for a socket address
+		Site: &site.Site{
+			Pools: []site.Pool{{Name: "here", Driver: "local", Size: unit.Resources{CPUs: unit.CPU, GPUs: 2}, Hosts: ranges.Range{High: 3}}},
+			Hosts: []site.Host{{Name: "a"}, {Name: "b"}, {Name: "c"}},
+		},
+	}
+}
+
+func (r *Rig) begin() {
+	r.Open()
+	r.T.Cleanup(func() {
+		hosts := []int{Here}
+		if r.Close(); r.Network != nil {
+			r.Mend()
+			hosts = append(hosts, X, Y)
+		}
+		r.Open()
+		r.Do()
+		for _, host := range hosts {
+			r.Until("every record is dropped", func() bool { return r.count(host, "journals") == 0 })
+		}
+		r.Close()
+		for _, host := range hosts {
+			r.Until("the keepers and the runner leave", func() bool { return r.count(host, "keepers") == 0 && !Alive(r.RunnerOf(host)) })
+			if log, _ := os.ReadFile(filepath.Join(r.HomeOf(host), "runner", "log")); len(log) > 0 {
+				r.T.Errorf("the runner logged:\n%s", log)
+			}
+		}
+	})
+}
+
+func (r *Rig) count(host int, folder string) int {
+	entries, _ := os.ReadDir(filepath.Join(r.HomeOf(host), "runner", folder))
 	return len(entries)
 }
 
@@ -74,14 +100,14 @@ func (r *Rig) Open() {
 	r.mu.Lock()
 	r.events = map[plan.GrantID][]world.Event{}
 	r.mu.Unlock()
-	hosts := &site.Site{
-		Pools: []site.Pool{{Name: "here", Driver: "local", Size: unit.Resources{CPUs: unit.CPU, GPUs: 2}, Hosts: ranges.Range{High: 3}}},
-		Hosts: []site.Host{{Name: "a"}, {Name: "b"}, {Name: "c"}},
+	r.Traffic = driver.NewTraffic(r.Home, r.Site)
+	config := driver.Config{Home: r.Home, Site: r.Site, Report: r.record, Traffic: r.Traffic, Now: r.clock}
+	if r.Network != nil {
+		config.Dial, config.Finished = r.dial, r.whichFinished
 	}
 	var err error
-	if r.Driver, err = driver.Open(driver.Config{Home: r.Home, Site: hosts, Report: r.record}); err != nil {
-		r.T.Fatal(err)
-	}
+	r.Driver, err = driver.Open(config)
+	r.must(err)
 }
 
 func (r *Rig) record(event world.Event) {
@@ -96,6 +122,8 @@ func (r *Rig) record(event world.Event) {
 	case world.Frozen:
 		id = event.Grant
 	case world.Restored:
+		id = event.Grant
+	case world.Misfired:
 		id = event.Grant
 	case world.Released:
 		id = event.Grant
@@ -231,6 +259,8 @@ func (r *Rig) Story(w *Work) string {
 			story = append(story, fmt.Sprint("frozen ", int64(event.Pause)))
 		case world.Restored:
 			story = append(story, "restored")
+		case world.Misfired:
+			story = append(story, fmt.Sprint("misfired on ", event.Host))
 		case world.Released:
 			story = append(story, "released")
 		}
@@ -296,11 +326,7 @@ func (r *Rig) PID(name string) int {
 }
 
 // Runner returns the process id of the latest runner, or zero.
-func (r *Rig) Runner() int {
-	text, _ := os.ReadFile(filepath.Join(r.Home, "runner", "lock"))
-	pid, _ := strconv.Atoi(strings.TrimSpace(string(text)))
-	return pid
-}
+func (r *Rig) Runner() int { return r.RunnerOf(Here) }
 
 // Kill is kill -9, and waits for the effect.
 func (r *Rig) Kill(pid int) {
