@@ -76,6 +76,7 @@ type OfferFields struct {
 	CPUs     string    `json:"cpus,omitempty"`
 	Memory   string    `json:"memory,omitempty"`
 	GPUs     string    `json:"gpus,omitempty"`
+	Array    string    `json:"array,omitempty"`
 
 	Interrupt       string `json:"interrupt,omitempty"`
 	TrustCheckpoint bool   `json:"trust_checkpoint,omitempty"`

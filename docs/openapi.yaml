@@ -744,6 +744,8 @@ components:
       type: object
     OfferFields:
       properties:
+        array:
+          type: string
         at:
           format: date-time
           type: string

@@ -30,6 +30,7 @@ func (q Question) offers(tooLarge bool) []job.Offer {
 		add(q.later(job.Offer{}))
 		add(q.splittable())
 		add(q.narrower())
+		add(q.throttled())
 		return offers
 	}
 	for p := range q.Room.Site.Pools {
@@ -47,10 +48,11 @@ func (q Question) offers(tooLarge bool) []job.Offer {
 func (q Question) taking(offer job.Offer, delay unit.Duration) Question {
 	q.Spec, q.Now, q.delay = offer.Apply(q.Spec), q.Now.Add(delay), delay
 	if others := q.Others; delay > 0 {
+		q.Kin = nil
 		q.Others = func() []*plan.Lease {
 			return slices.DeleteFunc(slices.Clone(others()), func(l *plan.Lease) bool {
 				return slices.ContainsFunc(l.Booked, func(s *plan.Segment) bool {
-					return s.Grant == 0 && s.Span.Start <= q.Now || min(s.Span.End, l.Costs(s.Step).NextOrder(s)) <= q.Now
+					return s.Grant == 0 && s.Span.Start <= q.Now || min(s.Span.End, l.PartOf(s).Costs.NextOrder(s)) <= q.Now
 				})
 			})
 		}
@@ -140,4 +142,14 @@ func (q Question) narrower() (job.Offer, bool) {
 	}
 	most := sort.Search(q.Spec.Steps[0].Nodes-1, func(n int) bool { return !q.accepts(job.Offer{Nodes: n + 1}) })
 	return job.Offer{Nodes: most}, most > 0
+}
+
+// throttled offers an array that must start on time the most tasks at once with which it could.
+func (q Question) throttled() (job.Offer, bool) {
+	step := &q.Spec.Steps[0]
+	if len(q.Spec.Steps) > 1 || q.Spec.Kind == job.Deadline {
+		return job.Offer{}, false
+	}
+	most := sort.Search(step.AtOnce()-1, func(n int) bool { return !q.accepts(job.Offer{AtOnce: n + 1}) })
+	return job.Offer{AtOnce: most}, most > 0
 }

@@ -14,6 +14,7 @@ import (
 type Question struct {
 	Room   *plan.Room
 	Others func() []*plan.Lease // that may be moved for it
+	Kin    *Kin                 // nil unless it waits for jobs that may be moved
 	Policy plan.Admission
 	Now    unit.Time
 	Job    job.ID // what it is called in the draft
@@ -21,6 +22,12 @@ type Question struct {
 	Ready  unit.Time // when the jobs that it waits for are booked to end
 
 	delay unit.Duration // by which Now is ahead, for a question about an offer
+}
+
+// Kin is the family that a job would join.
+type Kin struct {
+	*plan.Lease
+	Ready unit.Time // when the other jobs that it waits for are booked to end
 }
 
 // Proposal is what a policy came up with.
@@ -41,6 +48,13 @@ func (q Question) Plan(d *plan.Draft, effort int) Proposal {
 	d.Renew(q.Room, q.Now, effort).Others = q.Others
 	if q.Policy.Admit(d, q.lease(due)) {
 		return Proposal{Found: true, Change: d.Change}
+	}
+	if q.Kin != nil {
+		joining := q
+		joining.Ready = q.Kin.Ready
+		if d.Reset(); q.Policy.Admit(d, plan.Family(q.Kin.Lease, joining.lease(due))) {
+			return Proposal{Found: true, Change: d.Change}
+		}
 	}
 	for _, leeway := range q.leeways() {
 		if d.Reset(); q.Policy.Admit(d, q.lease(due.Add(leeway))) {

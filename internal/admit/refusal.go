@@ -57,8 +57,7 @@ func (q Question) whyNoRoom() string {
 	}
 	segments := q.soonest()
 	if segments == nil {
-		return fmt.Sprintf("there is no room within %v: a job with no time limit holds its CPUs, memory and GPUs "+
-			"until it ends or is given one", job.Horizon)
+		return q.whyNoRoomEver()
 	}
 	_, due := plan.Terms(q.Room.Site, q.Spec, q.Now)
 	start, end := slices.MinFunc(segments, plan.ByStart).Span.Start, plan.End(segments)
@@ -78,6 +77,17 @@ func (q Question) whyNoRoom() string {
 	}
 	return fmt.Sprintf("the first room is in %v, which is %v too late",
 		start.Sub(q.Now).Ceil(unit.Second), end.Sub(due).Ceil(unit.Second))
+}
+
+func (q Question) whyNoRoomEver() string {
+	const years = job.Horizon / unit.Year
+	for i := range q.Spec.Steps {
+		d, step := plan.NewDraft(q.Room, q.Now, plan.SearchEffort), &q.Spec.Steps[i]
+		if place.Earliest(d, step, unit.Second, q.Now.Add(plan.Unlimited/2).For(unit.Second)) == nil {
+			return "a job with no time limit holds the room that it needs, until that job ends or is given a limit"
+		}
+	}
+	return fmt.Sprintf("it would not be done within %d years, which is as far ahead as a promise goes", years)
 }
 
 // slotsBy returns how many slots end by a time.

@@ -27,8 +27,8 @@ type account struct {
 
 type stepAccount struct {
 	costs    *plan.Costs
-	waiting  []*plan.Segment // by start
-	granted  []*plan.Segment
+	waiting  []*plan.Segment    // by start
+	granted  []*plan.Segment    // by grant
 	slots    int                // how many tasks waiting sees through to their end
 	back     int                // granted tasks that are booked to be cut, and so to wait again
 	throttle *calendar.Calendar // nil unless the step has one
@@ -40,6 +40,14 @@ func comesBack(s *plan.Segment) bool { return s.Cut != "" && s.State != plan.Ove
 // surplus returns how many more slots a step has than it needs. It is negative if the step lacks some.
 func (a *account) surplus(step int) int {
 	return a.steps[step].slots - a.steps[step].back - a.job.Unplaced(step)
+}
+
+func (a *account) segments() int {
+	n := 0
+	for i := range a.steps {
+		n += len(a.steps[i].waiting) + len(a.steps[i].granted)
+	}
+	return n
 }
 
 func (a *account) end(step int) unit.Time {
@@ -91,6 +99,8 @@ func (a *account) follows(i int) bool {
 	}
 	return lone || later >= step.back
 }
+
+func byGrant(s *plan.Segment, id plan.GrantID) int { return cmp.Compare(s.Grant, id) }
 
 func startsAt(s *plan.Segment, t unit.Time) int { return cmp.Compare(s.Span.Start, t) }
 

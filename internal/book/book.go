@@ -200,13 +200,14 @@ func (b *Book) remove(s *plan.Segment) {
 
 func (b *Book) insertGranted(a *account, s *plan.Segment) {
 	step := &a.steps[s.Step]
-	step.granted, b.granted[s.Grant] = append(step.granted, s), s
+	i, _ := slices.BinarySearchFunc(step.granted, s.Grant, byGrant)
+	step.granted, b.granted[s.Grant] = slices.Insert(step.granted, i, s), s
 	b.countGranted(a, s, plan.Take)
 }
 
 func (b *Book) removeGranted(a *account, s *plan.Segment) {
 	step := &a.steps[s.Step]
-	i := slices.Index(step.granted, s)
+	i, _ := slices.BinarySearchFunc(step.granted, s.Grant, byGrant)
 	step.granted = slices.Delete(step.granted, i, i+1)
 	delete(b.granted, s.Grant)
 	b.countGranted(a, s, plan.Give)

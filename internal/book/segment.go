@@ -43,7 +43,7 @@ func (b *Book) checkSegment(now unit.Time, s *plan.Segment, replaced map[plan.Gr
 // mayReplace reports whether a running task's segment is changed only in what is still to come.
 func (b *Book) mayReplace(now unit.Time, a *account, old, s *plan.Segment) bool {
 	if s.Job != old.Job || s.Step != old.Step || s.Span.Start != old.Span.Start || !slices.Equal(s.Place, old.Place) ||
-		s.Width != 1 || s.Rounds != 1 || s.From != old.From || s.State != old.State ||
+		s.Width != 1 || s.Rounds != 1 || s.From != old.From || s.Slept != old.Slept || s.State != old.State ||
 		s.State == plan.Signalled || s.State == plan.Over || a.job.Stopping {
 		return false
 	}

@@ -8,11 +8,11 @@ import (
 
 var cutWords = map[string]string{"signal": "ends with its signal", "kill": "ends with a kill"}
 
-// describePiece gives "goes on from 1h of work, a pause from 14:00 to 14:30", or nothing for a whole task.
+// describePiece gives "goes on from at least 1h of work, a pause from 14:00 to 14:30", or nothing for a whole task.
 func describePiece(piece api.Piece) string {
 	var parts []string
 	if piece.FromSeconds > 0 {
-		parts = append(parts, "goes on from "+seconds(piece.FromSeconds)+" of work")
+		parts = append(parts, "goes on from at least "+seconds(piece.FromSeconds)+" of work")
 	}
 	for _, pause := range piece.Pauses {
 		parts = append(parts, "a pause from "+period(pause.Start, pause.End))

@@ -61,15 +61,13 @@ func period(start, end time.Time) string {
 }
 
 // length gives a duration as a user would type it, to the second once it is a minute or more.
-func length(d time.Duration) string {
-	if d >= time.Minute {
-		d = d.Round(time.Second)
-	}
-	return unit.FromDuration(d).String()
-}
+func length(d time.Duration) string { return seconds(d.Seconds()) }
 
 func seconds(s float64) string {
-	return length(time.Duration(math.Round(s*1000)) * time.Millisecond)
+	if s >= time.Minute.Seconds() {
+		s = math.Round(s)
+	}
+	return unit.Duration(math.Round(s * 1000)).String()
 }
 
 // size gives a measured amount of memory, rounded.

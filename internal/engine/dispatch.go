@@ -74,9 +74,16 @@ func (e *Engine) startQueued(entry *queue.Entry, slot *plan.Segment) bool {
 	if !e.start(r, i, slot, plan.Change{}) {
 		return false
 	}
-	// An array that gets its turn is not starving: its patience begins again.
-	if e.queue.Remove(entry); r.Waiting(i) > 0 {
-		e.enqueue(r, i, e.now)
+	// An array that gets to start is not starving, so its patience begins again. If it had run out, the
+	// array first has a turn at the front: one task would be too little, and all of them too much.
+	step := &r.steps[i]
+	switch starved := e.now.Sub(step.since) >= e.site.Patience; {
+	case r.Spec.Steps[i].Tasks() == 1:
+	case starved && step.turnEnds == 0:
+		step.turnEnds = e.now.Add(e.site.Patience / 2)
+	case !starved || step.turnEnds <= e.now:
+		step.since, step.turnEnds = e.now, 0
 	}
+	e.requeue(r, i)
 	return true
 }

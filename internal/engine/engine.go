@@ -19,17 +19,18 @@ type Engine struct {
 	policies plan.Policies
 	now      unit.Time
 
-	jobs      map[job.ID]*record // unfinished
-	grants    map[plan.GrantID]*grant
-	lastJob   job.ID
-	lastGrant plan.GrantID
-	hosts     inventory
-	book      *book.Book
-	queue     *queue.Queue
-	sleepers  heap.Heap[job.ID] // best-effort jobs, by the time before which they may not start
-	offered   offered
-	overrides int
-	scratch   plan.Draft // for one search on the loop at a time
+	jobs         map[job.ID]*record // unfinished
+	grants       map[plan.GrantID]*grant
+	lastJob      job.ID
+	lastGrant    plan.GrantID
+	hosts        inventory
+	book         *book.Book
+	queue        *queue.Queue
+	sleepers     heap.Heap[job.ID] // best-effort jobs, by the time before which they may not start
+	untakenSince unit.Time         // of the first in a row of offers that nobody took; Never if the last was taken
+	offered      offered
+	overrides    int
+	scratch      plan.Draft // for one search on the loop at a time
 
 	// What the next Advance has to see to.
 	upset    string    // why the book must be rebuilt, if it must
@@ -51,7 +52,7 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 		site: s, policies: policies, now: now,
 		jobs: map[job.ID]*record{}, grants: map[plan.GrantID]*grant{},
 		lastJob: stored.LastJob, lastGrant: stored.LastGrant,
-		hosts: newInventory(s), offered: offered{until: unit.Never},
+		hosts: newInventory(s), offered: offered{until: unit.Never}, untakenSince: unit.Never,
 	}
 	for _, h := range stored.Hosts {
 		e.hosts.service[h.Host] = h.Service

@@ -61,8 +61,9 @@ func (e *Engine) whyStepWaits(r *record, i int) string {
 	switch tooLarge := admit.TooLarge(e.site, r.Spec); {
 	case tooLarge != "":
 		return "the site has changed: " + tooLarge
-	case len(r.parents) > 0:
-		return fmt.Sprintf("it waits for job %d to be done", r.parents[0].ID)
+	case r.waitsFor > 0:
+		next := slices.IndexFunc(r.parents, func(parent *record) bool { return !parent.State.Final() })
+		return fmt.Sprintf("it waits for job %d to be done", r.parents[next].ID)
 	case len(e.book.Room.Usable(step)) == 0:
 		return "too many of the hosts that could run it are drained or down"
 	case r.steps[i].grants >= step.AtOnce():

@@ -1,10 +1,12 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
 	"charter/internal/admit"
+	"charter/internal/book"
 	"charter/internal/guard"
 	"charter/internal/job"
 	"charter/internal/place"
@@ -105,50 +107,61 @@ func (e *Engine) rebook(r *record, spec *job.Spec, due unit.Time) (plan.Change, 
 	oldSpec, oldDue := r.Spec, e.book.SetDue(r.ID, due)
 	r.Spec = spec
 	e.book.Review(r.ID)
-	lease := e.book.Lease(r.ID)
-	d := plan.NewDraft(&e.book.Room, e.now, plan.SearchEffort/64)
-	others := slices.Clone(e.others(r.ID, spec)())
+	others, _ := e.book.Others(e.now, r.ID, spec, book.Near)
 	if !spec.Promised() {
-		// Plans may move for work that has no promise, but nobody is interrupted for it: not even itself.
+		// Plans may move for work that has no promise, but nobody is interrupted for it.
 		others = slices.DeleteFunc(others, (*plan.Lease).Runs)
-		for i := range lease.Parts {
-			if part := &lease.Parts[i]; plan.Interruptions(part.Running) == 0 {
-				unbroken := *part.Costs
-				unbroken.Interrupt, part.Costs = job.Never, &unbroken
-			}
-		}
 	}
-	d.Others = func() []*plan.Lease { return others }
-	if e.policies.Admission.Admit(d, lease) {
+	for _, inPieces := range []bool{false, true} {
+		d := plan.NewDraft(&e.book.Room, e.now, plan.SearchEffort/64)
+		d.Others = func() []*plan.Lease { return others }
+		if !e.policies.Admission.Admit(d, spared(e.book.LeaseWithKin(e.now, r.ID), r, inPieces)) {
+			continue
+		}
 		if change, err := guard.Allow(e.book, e.now, d.Change, r.ID, r.ID); err == nil && e.book.Sound(r.ID) {
 			return change, admit.Refusal{}
 		} else if e.overrides++; err == nil {
 			e.book.Revert(change)
 		}
 	}
-	refusal := e.whyNotExtended(r, lease)
+	refusal := e.whyNotExtended(r)
 	r.Spec = oldSpec
 	e.book.Review(r.ID)
 	e.book.SetDue(r.ID, oldDue)
 	return plan.Change{}, refusal
 }
 
+// spared keeps a job's running tasks in a lease from being interrupted for the job's own extension, unless
+// they were to be anyway, or may go in pieces and lose no work by it.
+func spared(l *plan.Lease, r *record, inPieces bool) *plan.Lease {
+	for i := range l.Parts {
+		part := &l.Parts[i]
+		lossless := part.Costs.Keeps || part.Costs.Interrupt == job.Pause
+		if part.Job == r.ID && len(part.Running) > 0 && plan.Interruptions(part.Running) == 0 && (!inPieces || !lossless) {
+			whole := *part.Costs
+			whole.Interrupt, part.Costs = job.Never, &whole
+		}
+	}
+	return l
+}
+
 // whyNotExtended tries a plain fit with no deadline, and offers a later one if nothing else is in the way.
-func (e *Engine) whyNotExtended(r *record, lease *plan.Lease) admit.Refusal {
-	due, unbounded := e.book.SetDue(r.ID, unit.Never), *lease
-	followed := e.book.Lease(r.ID).Window.End
+func (e *Engine) whyNotExtended(r *record) admit.Refusal {
+	due := e.book.SetDue(r.ID, unit.Never)
+	unbounded := spared(e.book.Lease(r.ID), r, true)
+	followed := unbounded.Window.End
 	unbounded.Window.End = e.now.Add(job.Horizon + plan.Unlimited)
 	d := plan.NewDraft(&e.book.Room, e.now, plan.SearchEffort)
-	if !place.Job(d, &unbounded, place.Whole) {
+	if !place.Job(d, unbounded, place.Whole) {
 		return admit.Refusal{Reason: "the room after its slot is booked for work that cannot move, or for maintenance"}
 	}
-	switch end := max(plan.End(d.Change.Add), e.now); {
+	switch end := cmp.Or(plan.End(d.Change.Add), e.book.End(r.ID)); {
 	case end > followed:
 		return admit.Refusal{Reason: "a promised job is booked to follow it"}
 	case r.Spec.Kind != job.Deadline:
 		return admit.Refusal{Reason: "there is no room to start it on time"}
-	case len(d.Change.Add) == 0:
-		return admit.Refusal{Reason: "the tasks that are running may not end in time"}
+	case end <= due:
+		return admit.Refusal{Reason: "the admission policy found no plan"}
 	default:
 		return admit.Refusal{
 			Reason: fmt.Sprintf("it would end %v too late", end.Sub(due).Ceil(unit.Second)),

@@ -119,7 +119,7 @@ func (e *Engine) ended(ev world.Ended) {
 	case outcome == job.Lost && step.Interrupt.MayRunAgain():
 		e.putBack(r, i, "a task was lost", resumed(step, task))
 	case task.Retried < step.Retries:
-		e.putBack(r, i, "a task is being retried", job.Task{Index: task.Index, Attempt: task.Attempt + 1, Retried: task.Retried + 1})
+		e.putBack(r, i, "a task is being retried", resumed(step, job.Task{Index: task.Index, Attempt: task.Attempt, Retried: task.Retried + 1}))
 	default:
 		r.Reason = cmp.Or(r.Reason, describeFailure(r.Spec, i, task, ev.Result))
 		e.count(r, i, &p.Failed, 1)
@@ -127,7 +127,7 @@ func (e *Engine) ended(ev world.Ended) {
 	}
 }
 
-// resumed returns a task's next attempt, for which no retry pays.
+// resumed returns a task's next attempt.
 func resumed(step *job.Step, task job.Task) job.Task {
 	task.Attempt, task.Resumed = task.Attempt+1, step.Interrupt == job.Checkpoint
 	return task

@@ -131,7 +131,7 @@ func (e *Engine) stepLease(r *record, i int) *plan.Lease {
 	return &plan.Lease{
 		Job: r.ID, Spec: r.Spec, Booked: slices.Clone(waiting),
 		Window: unit.Span{Start: e.book.StepReady(r.ID, i), End: plan.End(waiting)},
-		Parts:  []plan.Part{{Step: i, Costs: e.book.Costs(r.ID, i), Tasks: 1, From: r.Worked(i)}},
+		Parts:  []plan.Part{{Job: r.ID, Spec: r.Spec, Step: i, Costs: e.book.Costs(r.ID, i), Tasks: 1, From: r.Worked(i)}},
 	}
 }
 

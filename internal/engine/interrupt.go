@@ -42,7 +42,7 @@ func (e *Engine) thaw(g *grant, s plan.Segment, c *plan.Costs) {
 		return
 	}
 	pause := s.Pauses[0]
-	s.From = c.WorkedBy(&s, pause.Start.Add(-c.Stop))
+	s.From, s.Slept = c.WorkedBy(&s, pause.Start.Add(-c.Stop)), s.Slept+pause.Length()
 	s.Span.Start, s.Pauses, s.State = pause.End, s.Pauses[1:], plan.Going
 	e.book.Amend(&s)
 	e.sync(g, &s)

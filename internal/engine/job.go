@@ -19,6 +19,7 @@ type record struct {
 	dependents [][]int
 	open       int // steps with a task that has not ended
 	parents    []*record
+	waitsFor   int // of its parents, how many have not finished
 	children   []*record
 	grants     []*grant
 
@@ -36,6 +37,7 @@ type step struct {
 	savedOn  ranges.Set    // the hosts that its last task to be interrupted ran on
 	entry    queue.Entry
 	since    unit.Time // from when a best-effort step counts as having waited
+	turnEnds unit.Time // of an array that has run out of patience
 }
 
 // track takes a job into memory.
@@ -45,6 +47,7 @@ func (e *Engine) track(j *job.Job) *record {
 	for _, id := range j.Spec.After {
 		if parent := e.jobs[id]; parent != nil {
 			r.parents, parent.children = append(r.parents, parent), append(parent.children, r)
+			r.waitsFor++
 		}
 	}
 	for i := range r.steps {
@@ -78,7 +81,7 @@ func (r *record) countBlockers() {
 
 // ready reports whether a step has a task that lacks only room to start.
 func (e *Engine) ready(r *record, i int) bool {
-	return r.Waiting(i) > 0 && len(r.parents) == 0 && r.steps[i].blockers == 0 &&
+	return r.Waiting(i) > 0 && r.waitsFor == 0 && r.steps[i].blockers == 0 &&
 		plan.Opens(e.site, r.Spec) <= e.now && r.steps[i].grants < r.Spec.Steps[i].AtOnce()
 }
 
@@ -221,14 +224,13 @@ func (e *Engine) finish(r *record) {
 	e.book.Close(r.ID)
 	delete(e.jobs, r.ID)
 
-	is := func(other *record) bool { return other == r }
 	for _, parent := range r.parents {
 		if !parent.State.Final() {
-			parent.children = slices.DeleteFunc(parent.children, is)
+			parent.children = slices.DeleteFunc(parent.children, func(child *record) bool { return child == r })
 		}
 	}
 	for _, child := range r.children {
-		switch child.parents = slices.DeleteFunc(child.parents, is); {
+		switch child.waitsFor--; {
 		case child.State.Final():
 		case r.State == job.Done:
 			e.enqueueAll(child, e.now)
@@ -236,4 +238,5 @@ func (e *Engine) finish(r *record) {
 			e.stop(child, fmt.Sprintf("it waited for job %d, which ended as %s", r.ID, r.State))
 		}
 	}
+	r.parents, r.children = nil, nil // or a long chain would stay in memory behind its last job
 }

@@ -30,8 +30,17 @@ func (e *Engine) refuse(ev searched) {
 	if len(ev.refusal.Offers) == 0 || !ev.request.Spec.Promised() {
 		return
 	}
+	// A user who keeps asking must not keep the hosts idle, so offers that nobody takes hold room only
+	// for the first minute in three.
 	e.lapse()
-	e.offered = offered{alias: ev.alias, until: e.now.Add(admit.Typing)}
+	if e.now >= e.untakenSince.Add(3*admit.Typing) || e.untakenSince == unit.Never {
+		e.untakenSince = e.now
+	}
+	heldUntil := e.untakenSince.Add(admit.Typing)
+	holds := !ev.request.Quote && e.now < heldUntil
+	if e.offered = (offered{alias: ev.alias, until: e.now.Add(admit.Typing)}); holds {
+		e.offered.until = heldUntil
+	}
 	for i, offer := range ev.refusal.Offers {
 		spec, drafted := offer.Apply(ev.request.Spec), ev.refusal.Plans[i]
 		j := &job.Job{ID: e.lastJob + 1, Spec: spec, Progress: make([]job.Progress, len(spec.Steps))}
@@ -42,7 +51,7 @@ func (e *Engine) refuse(ev searched) {
 		e.book.Revert(change)
 		e.book.Close(j.ID)
 		p := offeredPlan{spec: spec, change: drafted}
-		if !ev.request.Quote {
+		if holds {
 			p.room = slices.DeleteFunc(change.Add, func(s *plan.Segment) bool { return s.Grant != 0 })
 		}
 		e.offered.plans = append(e.offered.plans, p)

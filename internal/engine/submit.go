@@ -4,10 +4,12 @@ import (
 	"fmt"
 
 	"charter/internal/admit"
+	"charter/internal/book"
 	"charter/internal/guard"
 	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/policy/admission"
+	"charter/internal/unit"
 	"charter/internal/world"
 )
 
@@ -49,7 +51,11 @@ func (e *Engine) admit(ev world.Submit, possible bool, searches int) world.Searc
 		Room: &e.book.Room, Policy: e.policies.Admission, Now: e.now,
 		Job: e.lastJob + 1, Spec: ev.Spec, Ready: e.book.Ready(ev.Spec),
 	}
-	q.Others = e.others(q.Job, ev.Spec)
+	others := &neighbours{engine: e, job: q.Job, spec: ev.Spec}
+	q.Others = others.near
+	if family, ready := e.book.KinOf(e.now, ev.Spec); family != nil && searches < maxSearches {
+		q.Kin = &admit.Kin{Lease: family, Ready: ready}
+	}
 	effort, search := plan.InlineEffort, false
 	if searches == maxSearches {
 		q.Policy, effort = admission.Plain{}, plan.SearchEffort
@@ -65,15 +71,20 @@ func (e *Engine) admit(ev world.Submit, possible bool, searches int) world.Searc
 		if p.Found {
 			return nil
 		}
-		search = p.Spent && searches < maxSearches
+		search = (p.Spent || others.more) && searches < maxSearches
 	}
 	if q.Room = q.Room.Snapshot(); search || ev.Offers {
 		q.Others() // while the book is still ours to read
 	}
+	thorough := q
+	if search && others.more {
+		far, _ := e.book.Others(e.now, q.Job, ev.Spec, book.Far)
+		thorough.Others = func() []*plan.Lease { return far }
+	}
 	return func() world.Event {
 		result := searched{request: ev, searches: searches + 1, alias: q.Job}
 		if search {
-			result.proposal = q.Plan(new(plan.Draft), plan.SearchEffort)
+			result.proposal = thorough.Plan(new(plan.Draft), plan.SearchEffort)
 		}
 		if !result.proposal.Found {
 			result.refusal = q.Refuse(ev.Offers)
@@ -82,16 +93,21 @@ func (e *Engine) admit(ev world.Submit, possible bool, searches int) world.Searc
 	}
 }
 
-// others returns a function that gives the leases that may be moved for a job. It reads the book on its
-// first call only, and many searches make none.
-func (e *Engine) others(id job.ID, spec *job.Spec) func() []*plan.Lease {
-	var leases []*plan.Lease
-	return func() []*plan.Lease {
-		if leases == nil {
-			leases = e.book.Others(e.now, max(e.now, e.book.Ready(spec)), id, spec)
-		}
-		return leases
+// neighbours is the leases that may be moved for a job. It reads the book on first use only, and many
+// searches have none.
+type neighbours struct {
+	engine *Engine
+	job    job.ID
+	spec   *job.Spec
+	leases []*plan.Lease
+	more   bool // a search that reached further would have more
+}
+
+func (n *neighbours) near() []*plan.Lease {
+	if n.leases == nil {
+		n.leases, n.more = n.engine.book.Others(n.engine.now, n.job, n.spec, book.Near)
 	}
+	return n.leases
 }
 
 func (e *Engine) searched(ev searched) {
@@ -164,6 +180,6 @@ func (e *Engine) begin(j *job.Job, movedOthers bool) {
 		// It may fit now on a host that its plan passed over, or in part.
 		e.loose = e.loose || movedOthers || len(e.book.Room.Groups) > 1 ||
 			j.Spec.Steps[0].Interrupt == job.Checkpoint && e.book.Waiting(j.ID, 0)[0].Span.Start > max(e.now, j.Spec.Start)
-		e.freed = true
+		e.freed, e.untakenSince = true, unit.Never
 	}
 }

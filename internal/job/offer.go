@@ -15,6 +15,7 @@ type Offer struct {
 	Memory   unit.Bytes
 	GPUs     int64
 
+	AtOnce     int  // throttles every array
 	Checkpoint bool // lets every step be checkpointed, on trust
 }
 
@@ -34,6 +35,9 @@ func (o Offer) Apply(spec *Spec) *Spec {
 		lower(&step.Need.CPUs, o.CPUs)
 		lower(&step.Need.Memory, o.Memory)
 		lower(&step.Need.GPUs, o.GPUs)
+		if o.AtOnce != 0 && step.Array != nil {
+			step.Array = &Array{Runs: step.Array.Runs, Throttle: o.AtOnce}
+		}
 		if o.Checkpoint {
 			step.Interrupt, step.Trust = Checkpoint, true
 		}

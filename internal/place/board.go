@@ -84,14 +84,14 @@ func (b *Board) Undo(mark int) {
 
 func (b *Board) give(e *Entry) {
 	for _, s := range e.Segments {
-		b.Give(s, e.Spec.Steps[s.Step].Need)
+		b.Give(s, e.PartOf(s).Of().Need)
 	}
 	b.Spend(len(e.Segments))
 }
 
 func (b *Board) take(e *Entry) {
 	for _, s := range e.Segments {
-		b.Take(s, e.Spec.Steps[s.Step].Need)
+		b.Take(s, e.PartOf(s).Of().Need)
 	}
 }
 
@@ -149,7 +149,7 @@ func (b *Board) Fit(e *Entry, shape Shape) bool {
 func (b *Board) Put(e *Entry, segments []*plan.Segment) bool {
 	b.give(e)
 	for i, s := range segments {
-		need := e.Spec.Steps[s.Step].Need
+		need := e.PartOf(s).Of().Need
 		if b.Spend(1); b.Fits(s, need) {
 			b.Take(s, need)
 			continue

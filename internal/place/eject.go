@@ -11,7 +11,7 @@ import (
 // measure fills in what policies weigh a lease by. For a job of several steps it is a rough guide.
 func (e *Entry) measure(d *plan.Draft) {
 	for i := range e.Parts {
-		part, step := &e.Parts[i], &e.Spec.Steps[e.Parts[i].Step]
+		part, step := &e.Parts[i], e.Parts[i].Of()
 		c, tasks := part.Costs, part.Tasks+len(part.Running)
 		left, abreast := c.Length(part.From), 1
 		if step.Tasks() > 1 && tasks > 0 {

@@ -29,7 +29,6 @@ func Job(d *plan.Draft, l *plan.Lease, shape Shape) bool {
 // fitting is the search for one lease's segments, as it stands at one of its parts.
 type fitting struct {
 	d     *plan.Draft
-	lease *plan.Lease
 	shape Shape
 	found []*plan.Segment // which have taken their room in the draft
 
@@ -41,19 +40,20 @@ type fitting struct {
 // fit takes room for a lease that holds none, step by step, each as early as it fits. If there is too
 // little, it takes none.
 func fit(d *plan.Draft, l *plan.Lease, shape Shape) ([]*plan.Segment, bool) {
-	f := fitting{d: d, lease: l, shape: shape}
+	f := fitting{d: d, shape: shape}
 	var ends []unit.Time
 	for i := range l.Parts {
-		f.Part, f.step, f.first = &l.Parts[i], &l.Spec.Steps[l.Parts[i].Step], len(f.found)
+		f.Part, f.step, f.first = &l.Parts[i], l.Parts[i].Of(), len(f.found)
 		window := unit.Span{Start: max(d.Now, l.Window.Start), End: l.Window.End}
-		if len(l.Parts) > 1 {
-			for _, parent := range f.step.After {
-				window.Start = max(window.Start, ends[parent])
-			}
+		if own := f.Window; own.End != 0 {
+			window = unit.Span{Start: max(window.Start, own.Start), End: min(window.End, own.End)}
+		}
+		for _, parent := range f.After {
+			window.Start = max(window.Start, ends[parent])
 		}
 		if !f.part(window) {
 			for _, s := range f.found {
-				d.Give(s, l.Spec.Steps[s.Step].Need)
+				d.Give(s, l.PartOf(s).Of().Need)
 			}
 			return nil, false
 		}
@@ -66,7 +66,7 @@ func fit(d *plan.Draft, l *plan.Lease, shape Shape) ([]*plan.Segment, bool) {
 
 func (f *fitting) take(s *plan.Segment) {
 	if s.Grant == 0 { // one that is granted may be the book's own
-		s.Job, s.Step = f.lease.Job, f.Step
+		s.Job, s.Step = f.Job, f.Step
 	}
 	f.d.Take(s, f.step.Need)
 	f.found = append(f.found, s)
@@ -94,7 +94,7 @@ func (f *fitting) part(window unit.Span) bool {
 		note(s)
 	}
 	switch later := (unit.Span{Start: left, End: window.End}); {
-	case !f.lease.Spec.Promised() || waiting+back == 0:
+	case !f.Spec.Promised() || waiting+back == 0:
 		return true
 	case f.step.Tasks() == 1:
 		return f.lone(from, later)
@@ -105,7 +105,7 @@ func (f *fitting) part(window unit.Span) bool {
 
 // lone gives a task the earliest window in which it can finish, or else splits it.
 func (f *fitting) lone(from unit.Duration, window unit.Span) bool {
-	c, salt := f.Costs, int(f.lease.Job)+f.Step
+	c, salt := f.Costs, int(f.Job)+f.Step
 	if s := soon(f.d, f.step, c.Length(from), window, salt); s != nil {
 		s.From = from
 		f.take(s)
@@ -120,7 +120,7 @@ const large = 10
 // pieces splits a task over the earliest windows in which it gains its overheads so many times over.
 func (f *fitting) pieces(from unit.Duration, window unit.Span, times int) bool {
 	c := f.Costs
-	if f.shape == Whole || f.lease.Spec.Kind != job.Deadline || c.Least(from, times) == c.Length(from) {
+	if f.shape == Whole || f.Spec.Kind != job.Deadline || c.Least(from, times) == c.Length(from) {
 		return false
 	}
 	pieces := make([]*plan.Segment, 0, 8)

@@ -10,6 +10,7 @@ type Piece struct {
 	From   unit.Duration `json:"from,omitempty"`   // the work that it counts on having been done before
 	Cut    Cut           `json:"cut,omitempty"`    // how the task is made to leave before it is done, if it is
 	Pauses []unit.Span   `json:"pauses,omitempty"` // those that have not ended, in which it takes no CPUs
+	Slept  unit.Duration `json:"slept,omitempty"`  // in the pauses that have ended
 	State  State         `json:"state,omitempty"`  // of a granted slot
 }
 

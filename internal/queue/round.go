@@ -10,8 +10,8 @@ import (
 	"charter/internal/unit"
 )
 
-// depth is how far down one line a round looks for a task that is short enough to backfill.
-const depth = 1000
+// depth is how many lines a round looks at, and how far down each for a task that is short enough to backfill.
+const depth = 500
 
 // round is one pass over the queue. The first entry that cannot start in a pool is its head. The head's
 // earliest slot is held while the pass lasts, so that nothing behind the head can delay it.
@@ -73,8 +73,8 @@ func (q *Queue) Dispatch(now unit.Time, b *book.Book, freed bool, start func(*En
 func (r *round) next() (*Entry, *plan.Segment) {
 	var best *Entry
 	var bestSlot *plan.Segment
-	for _, l := range r.lines {
-		if best != nil && before(best, l.first) {
+	for n, l := range r.lines {
+		if best != nil && before(best, l.first) || n >= depth && !slices.Contains(r.headed, false) {
 			break
 		}
 		if l.era != r.era {
@@ -210,7 +210,9 @@ func (q *Queue) Heads(now unit.Time, b *book.Book) []*plan.Segment {
 	r.holdFirst(func(*Entry) bool { return true })
 	var slots []*plan.Segment
 	for _, slot := range r.held {
-		slots = append(slots, slot.Segment)
+		if slot.Span.Start < now.Add(job.Horizon) { // any later, and it waits for a task with no limit
+			slots = append(slots, slot.Segment)
+		}
 	}
 	return slots
 }

@@ -61,6 +61,9 @@ func renderOffer(offer job.Offer, refused *job.Spec) (o api.Offer) {
 		}
 		o.Fields.GPUs = flag("gpus", gpus)
 	}
+	if offer.AtOnce != 0 && refused != nil {
+		o.Fields.Array = flag("array", offer.Apply(refused).Steps[0].Array.String())
+	}
 	if offer.Checkpoint {
 		o.Fields.Interrupt, o.Fields.TrustCheckpoint = flag("interrupt", string(job.Checkpoint)), true
 		o.Flags = append(o.Flags, "--trust-checkpoint")

@@ -287,7 +287,7 @@ func (l *liar) Admit(d *plan.Draft, r *plan.Lease) bool {
 		func() { s.Job-- },
 		func() { s.Step += 5 },
 		func() { s.Grant = 1 },
-		func() { s.Place = plan.Place{{Group: "whole-0", Nodes: s.Place[0].Nodes}} },
+		func() { s.Place = plan.Place{{Group: "whole-0", Nodes: max(1, len(s.Place))}} },
 		func() { d.Change.Add = slices.Delete(d.Change.Add, i, i+1) },
 		func() { d.Change.Add[i] = nil },
 		func() { d.Change.Drop = append(d.Change.Drop, &s) },
@@ -321,7 +321,10 @@ func TestAnOfferThatIsTakenIsAccepted(t *testing.T) {
 		for n := range chaosActs {
 			c.after(admit.Typing.Times(n), func() {
 				spec := c.drawSpec()
-				spec.After = nil
+				if spec.After = nil; spec.Kind == job.Immediate {
+					// No one plan serves a start at any moment.
+					spec.Kind, spec.Start = job.Reservation, c.clock().Add(unit.Second)
+				}
 				c.submit(spec, false, func(refusal world.Answer) {
 					if len(refusal.Offers) == 0 {
 						return

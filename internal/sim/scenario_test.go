@@ -195,6 +195,7 @@ func describe(o job.Offer) string {
 	add(o.Nodes != 0, "nodes", o.Nodes)
 	add(o.CPUs != 0, "cpus", o.CPUs)
 	add(o.Memory != 0, "memory", o.Memory)
+	add(o.AtOnce != 0, "at once", o.AtOnce)
 	add(o.Checkpoint, "interrupt", job.Checkpoint)
 	return text
 }
