@@ -33,6 +33,8 @@ type Engine struct {
 	overrides int
 	scratch   plan.Draft // for one search on the loop at a time
 
+	untakenSince unit.Time // of the first in a row of offers that nobody took; Never if the last was taken
+
 	// What the next Advance has to see to.
 	upset    string    // why the book must be rebuilt, if it must
 	lacking  []lack    // promised jobs that have lost a slot
@@ -53,7 +55,7 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 		site: s, policies: policies, now: now,
 		jobs: map[job.ID]*record{}, grants: map[plan.GrantID]*grant{},
 		lastJob: stored.LastJob, lastGrant: stored.LastGrant,
-		hosts: newInventory(s), nextLoss: now, offered: offered{until: unit.Never},
+		hosts: newInventory(s), nextLoss: now, offered: offered{until: unit.Never}, untakenSince: unit.Never,
 	}
 	for _, h := range stored.Hosts {
 		e.hosts.service[h.Host] = h.Service

@@ -7,7 +7,6 @@ import (
 	"slices"
 
 	"charter/internal/job"
-	"charter/internal/plan"
 	"charter/internal/ranges"
 	"charter/internal/unit"
 	"charter/internal/world"
@@ -158,19 +157,4 @@ func (e *Engine) occupied(ev world.Occupied) {
 		e.hosts.outside[ev.Host] = use
 		e.disturb(fmt.Sprintf("host %s: %s", e.site.Hosts[ev.Host].Name, cmp.Or(use.Unfit, "others are using its GPUs")))
 	}
-}
-
-// evictions returns, for the tasks on some hosts that may be interrupted and would not be gone within a
-// time, the segments in which they are told now to leave.
-func (e *Engine) evictions(hosts []int, within unit.Duration) map[plan.GrantID]*plan.Segment {
-	cuts := map[plan.GrantID]*plan.Segment{}
-	for id, g := range e.grants {
-		s, c := *e.book.Granted(id), e.book.Costs(g.Job, g.Step)
-		if within > 0 && c.Interrupt.MayRunAgain() && (s.State == plan.Going || s.State == plan.Shielded) &&
-			s.Span.End > e.now.Add(within) && slices.ContainsFunc(hosts, g.Hosts.Has) {
-			s.Cut, s.State, s.Span.End = plan.Signal, plan.Signalled, e.now.Add(c.Tail(plan.Signal))
-			cuts[id] = &s
-		}
-	}
-	return cuts
 }

@@ -27,7 +27,7 @@ func (e *Engine) service(ev world.Service) {
 	for _, host := range ev.Hosts {
 		e.hosts.service[host] = serviced(e.hosts.service[host], ev)
 	}
-	plans, cuts := e.plans(), e.evictions(ev.Hosts, ev.Within)
+	plans, cuts := e.plans(), e.evictions(ev)
 	b := e.rebuilt(e.hosts.layout(e.now), plans, cuts)
 	if harm := e.harm(ev, b); harm != "" && !ev.Force && !ev.Resume {
 		e.hosts.service = before
@@ -66,12 +66,34 @@ func (e *Engine) harm(ev world.Service, b *book.Book) string {
 			return fmt.Sprintf("it would break the promise to job %d", r.ID)
 		}
 		for _, g := range r.grants {
-			s := b.Granted(g.ID)
-			stays := s.Span.Overlaps(ev.Maintenance) || ev.Within > 0 && s.State != plan.Signalled && s.Span.End > e.now.Add(ev.Within)
-			if stays && slices.ContainsFunc(ev.Hosts, g.Hosts.Has) {
+			if e.inTheWay(ev, g, b.Granted(g.ID)) {
 				return fmt.Sprintf("job %d may still be running there", r.ID)
 			}
 		}
 	}
 	return ""
+}
+
+// evictions returns new segments for the tasks that may be interrupted and would be in the way of a
+// request: ones that end in time for maintenance, or in which they are told now to leave for a drain.
+func (e *Engine) evictions(ev world.Service) map[plan.GrantID]*plan.Segment {
+	cuts := map[plan.GrantID]*plan.Segment{}
+	for id, g := range e.grants {
+		s, c := *e.book.Granted(id), e.book.Costs(g.Job, g.Step)
+		if !c.Interrupt.MayRunAgain() || s.State != plan.Going && s.State != plan.Shielded || !e.inTheWay(ev, g, &s) {
+			continue
+		}
+		s.Cut, s.State, s.Span.End = plan.Signal, plan.Signalled, e.now.Add(c.Tail(plan.Signal))
+		if ev.Maintenance.Start > s.Span.End {
+			s.State, s.Span.End = plan.Going, ev.Maintenance.Start
+		}
+		cuts[id] = &s
+	}
+	return cuts
+}
+
+// inTheWay reports whether a grant, in a segment, would still be on a host when a request wants that empty.
+func (e *Engine) inTheWay(ev world.Service, g *grant, s *plan.Segment) bool {
+	stays := s.Span.Overlaps(ev.Maintenance) || ev.Within > 0 && s.State != plan.Signalled && s.Span.End > e.now.Add(ev.Within)
+	return stays && slices.ContainsFunc(ev.Hosts, g.Hosts.Has)
 }
