@@ -146,12 +146,12 @@ func BenchmarkSSHResubmit(b *testing.B) {
 	}
 	ours := func() error { return c.charter("run", "--input", "data", "--", "true") }
 	theirs := func() error { return c.peer(rsync) }
-	b.ReportMetric(0, "ns/op")
 	first, _ := received(ours), received(theirs)
 	var again, baseline []float64
 	for b.Loop() {
 		again, baseline = append(again, received(ours)), append(baseline, received(theirs))
 	}
+	b.ReportMetric(0, "ns/op")
 	b.ReportMetric(first, "first-bytes")
 	b.ReportMetric(median(again), "bytes")
 	b.ReportMetric(median(baseline), "baseline-bytes")

@@ -96,11 +96,23 @@ func TestUnknownAndChangedHostKeysAreRefused(t *testing.T) {
 	tr.equal("logins", tr.hosts[0].Logins(), 0)
 }
 
+// giveGPUs has a login script, which also talks, put a stand-in for nvidia-smi on PATH. Process 1 uses GPU 0 of 2.
+func giveGPUs(host *lab.Host) {
+	host.Shell(`echo 'PATH=~/bin:$PATH; echo Welcome' >.bashrc
+mkdir bin; cat >bin/nvidia-smi <<'END'
+#!/bin/sh
+case $1 in
+--query-gpu=*) printf '0, GPU-aaaa, Tesla T4\n1, GPU-bbbb, Tesla T4\n' ;;
+*) echo 'GPU-aaaa, 1' ;;
+esac
+END
+chmod +x bin/nvidia-smi`)
+}
+
 func TestHostsAreMeasuredAndTheSiteFileKeepsItsComments(t *testing.T) {
 	tr := newLab(t, lab.Spec{}, lab.Spec{}, lab.Spec{})
 	tr.install("")
-	tr.hosts[2].Shell(`mkdir bin; echo 'PATH=~/bin:$PATH; echo Welcome' >.bashrc
-printf '#!/bin/sh\necho "0, GPU-aaaa, Tesla T4"\n' >bin/nvidia-smi; chmod +x bin/nvidia-smi`)
+	giveGPUs(tr.hosts[2])
 
 	tr.contains(tr.charter("init", "--force", "--host", "node1"), fmt.Sprint("node1: ", runtime.NumCPU(), " CPU"))
 	second := "alice@" + tr.hosts[1].Address + ":2222"
@@ -122,6 +134,21 @@ func TestAPoolWithoutSizesStartsWhileAHostIsDown(t *testing.T) {
 	tr.hosts[0].PowerOff()
 	tr.equal("the size of the host that is down", tr.host("node1").Size, found)
 	tr.equal("the task's host", tr.charter("run", "--", "hostname"), "node2\n")
+}
+
+func TestAHostThatCouldNotBeMeasuredIsPointedOut(t *testing.T) {
+	tr := newLab(t, lab.Spec{})
+	host := tr.hosts[0]
+	giveGPUs(host)
+	host.PowerOff()
+	tr.install("pools:\n  lab: {driver: ssh, hosts: [node1]}\n")
+	tr.awaitState(host, "down")
+	host.PowerOn()
+	tr.awaitState(host, "up")
+	quote := []string{"quote", "--gpus", "1", "--", "true"}
+	tr.fails(quote, "node1 did not answer when the server started")
+	tr.charter("serve", "--stop")
+	tr.charter(quote...)
 }
 
 func TestAServerIsDrivenFromAnotherMachine(t *testing.T) {

@@ -53,6 +53,41 @@ func TestATaskThatIsCutOffRunsAgainOnlyAfterItsEnd(t *testing.T) {
 	tr.equal("the job after its first host is back", tr.job(id).State, api.Done)
 }
 
+func TestAnOperatorConfirmsThatAHostIsLost(t *testing.T) {
+	tr := newTrial(t, lab.Spec{}, lab.Spec{})
+	id := tr.submitWitnessed("--retries", "1")
+	host := tr.awaitWitness(id+".0.began", 1)
+	host.PowerOff()
+	tr.release()
+	tr.awaitState(host, "down")
+	tr.equal("hosts that have begun it", tr.witnessed(id+".0.began"), []string{host.Name})
+	tr.charter("hosts", "lost", host.Name)
+	tr.equal("the first attempt", tr.delivers(id, 2).Attempts[0].Outcome, "lost")
+}
+
+func TestAHostWhereLaunchesFailIsDrained(t *testing.T) {
+	tr := newTrial(t, lab.Spec{})
+	tr.awaitHosts()
+	host := tr.hosts[0]
+	host.Shell("chmod a-w .local/state/charter-host/*/work")
+	id := tr.submitWitnessed()
+	tr.awaitState(host, "drained")
+	tr.contains(tr.host(host.Name).Reason, "permission denied")
+
+	host.Shell("chmod u+w .local/state/charter-host/*/work")
+	tr.charter("hosts", "resume", host.Name)
+	tr.release()
+	tr.delivers(id, 1)
+}
+
+func TestAGPUThatOthersUseIsNotHandedOut(t *testing.T) {
+	tr := newLab(t, lab.Spec{})
+	giveGPUs(tr.hosts[0])
+	tr.install("pools:\n  lab: {driver: ssh, hosts: [node1]}\n")
+	tr.awaitHosts()
+	tr.equal("the task's GPU", tr.charter("run", "--gpus", "1", "--", "sh", "-c", "echo $CUDA_VISIBLE_DEVICES"), "1\n")
+}
+
 // killRunner is a script for a host. It spares keepers, which have more arguments.
 const killRunner = `pid=$(pgrep -f 'runner --home [^ ]*$'); kill -9 $pid`
 

@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"errors"
+	"fmt"
 	"log/slog"
 	"os"
 	"path/filepath"
@@ -22,7 +23,8 @@ const (
 )
 
 // Sizes returns a site.Options.ProbeHosts. It asks only the hosts that dir has no memory of, so a server
-// starts at once while a host is down. A pool none of whose hosts has ever answered gets one CPU a host.
+// starts at once while a host is down. A pool none of whose hosts has ever answered gets one CPU a host,
+// and no limit on memory.
 func Sizes(dir home.Dir) func(pool *site.Pool, hosts []string) (unit.Resources, string) {
 	giveUp := time.Now().Add(patience)
 	return func(pool *site.Pool, hosts []string) (unit.Resources, string) {
@@ -86,7 +88,12 @@ func (m memory) store(dir home.Dir) error {
 	if err := dir.Create(); err != nil {
 		return err
 	}
-	return os.WriteFile(memoryFile(dir), text, 0o600)
+	partial := fmt.Sprint(memoryFile(dir), ".", os.Getpid())
+	defer os.Remove(partial)
+	if err := os.WriteFile(partial, text, 0o600); err != nil {
+		return err
+	}
+	return os.Rename(partial, memoryFile(dir))
 }
 
 // smallest returns what each of the hosts has, as far as they are known.
