@@ -5,6 +5,7 @@ import (
 	"errors"
 	"io"
 	"os"
+	"sync"
 
 	"golang.org/x/sync/errgroup"
 )
@@ -33,8 +34,10 @@ func (in *intake) receive(id ID, size int64, from io.Reader, buffer []byte) erro
 			if _, err := io.ReadFull(from, piece); err != nil {
 				return err
 			}
-			hash.Write(piece)
-			if _, err := file.Write(piece); err != nil {
+			var hashing sync.WaitGroup // it takes about as long as the write
+			hashing.Go(func() { hash.Write(piece) })
+			_, err := file.Write(piece)
+			if hashing.Wait(); err != nil {
 				return err
 			}
 			size -= int64(len(piece))

@@ -9,6 +9,7 @@ import (
 	"path"
 	"slices"
 	"strconv"
+	"syscall"
 	"time"
 )
 
@@ -81,7 +82,8 @@ func create(ctx context.Context, dir *os.Root, e *Entry, content *reader) (stamp
 		}
 		return stampAt(dir, name)
 	}
-	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL, e.Mode)
+	// O_NONBLOCK means nothing to a file, but without it package os spends four calls to set and clear it.
+	file, err := dir.OpenFile(name, os.O_WRONLY|os.O_CREATE|os.O_EXCL|syscall.O_NONBLOCK, e.Mode)
 	if err != nil {
 		return stamp{}, err
 	}

@@ -27,7 +27,7 @@ const (
 )
 
 const (
-	bufferSize = 256 << 10
+	bufferSize = 512 << 10
 	maxFrame   = maxManifest
 	maxReason  = 4 << 10
 )

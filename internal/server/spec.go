@@ -32,7 +32,8 @@ func buildSpec(r api.JobRequest, s *site.Site) (*job.Spec, error) {
 	if r.Away {
 		spec.Env = r.Exported()
 	}
-	if leaves, _ := travel(&r, &step, s); leaves {
+	// A set-up and a container are staged and cleared like a folder, even on this machine.
+	if leaves, _ := travel(&r, &step, s); leaves || step.Setup != "" || step.Container != "" {
 		spec.Cargo = &job.Cargo{Env: exportedNames(&r), Away: r.Away}
 	}
 	parseGPUs := func(text string) (n int64, err error) {
