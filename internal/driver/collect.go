@@ -3,7 +3,6 @@ package driver
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -66,11 +65,10 @@ func (c *courier) fetch(ended []*ending) error {
 	if err != nil {
 		return err
 	}
-	var skew time.Duration
 	var harvests *batcher
 	p := c.part
 	c.locked(func() {
-		skew, harvests = c.skew.ofFiles(), cmp.Or(c.harvests[p.grant.step], new(batcher))
+		harvests = cmp.Or(c.harvests[p.grant.step], new(batcher))
 		c.harvests[p.grant.step] = harvests
 	})
 
@@ -84,11 +82,11 @@ func (c *courier) fetch(ended []*ending) error {
 		logs.Go(func() { logsErr = client.CollectLogs(c.ctx, c.config.Home, all) })
 	}
 	if paths := p.step().Outputs; p.folder && len(paths) > 0 {
-		err = harvests.do(func() error { return c.harvest(client, paths, skew) })
+		err = harvests.do(func() error { return c.harvest(client, paths) })
 	}
 	for _, e := range ended {
 		if outcome := e.result.Outcome; err == nil && p.saves && (outcome == job.Interrupted || outcome == job.Lost) {
-			err = c.save(client, p, e.task, skew)
+			err = c.save(client, p, e.task)
 		}
 	}
 	logs.Wait()
@@ -103,12 +101,12 @@ func (c *courier) logs(task job.Task) []depot.Log {
 }
 
 // harvest adds what is new under some paths of the work folder to the job's outputs.
-func (v *visit) harvest(c *depot.Client, paths []string, skew time.Duration) error {
+func (v *visit) harvest(c *depot.Client, paths []string) error {
 	store, err := v.stores.own()
 	if err != nil {
 		return err
 	}
-	return v.reap(c, store, depot.Harvest{Place: depot.WorkFolder(v.job), Paths: paths, Skew: skew}, "outputs", func(id cargo.ID) (err error) {
+	return v.reap(c, store, depot.Harvest{Place: depot.WorkFolder(v.job), Paths: paths}, "outputs", func(id cargo.ID) (err error) {
 		if v.stores.contested(store, v.job) {
 			if id, err = withoutStale(store, v.job, id); err != nil {
 				return err
@@ -129,7 +127,13 @@ func (v *visit) reap(c *depot.Client, into *cargo.Store, h depot.Harvest, what s
 	if err := v.pull(c, into, crop.Manifest, what); err != nil {
 		return err
 	}
-	if err := keep(crop.Manifest); err != nil {
+	var skew time.Duration
+	v.locked(func() { skew = v.skew.ofFiles() })
+	id, err := depot.Revise(into, crop.Manifest, -skew, nil)
+	if err != nil {
+		return err
+	}
+	if err := keep(id); err != nil {
 		return err
 	}
 	_ = c.Delivered(v.ctx, crop) // the worst is that the same files come again
@@ -139,13 +143,12 @@ func (v *visit) reap(c *depot.Client, into *cargo.Store, h depot.Harvest, what s
 // withoutStale drops from a harvest the files of which the job's outputs have a later version. A host that
 // comes back still has the half-written files of a task that has since been run elsewhere.
 func withoutStale(store *cargo.Store, of job.ID, id cargo.ID) (cargo.ID, error) {
-	harvest, noHarvest := store.Manifest(id)
-	outputs, noOutputs := store.Merged(of.OutputsHold())
-	if err := cmp.Or(noHarvest, noOutputs); err != nil {
+	outputs, err := store.Merged(of.OutputsHold())
+	if err != nil {
 		return id, err
 	}
 	times := depot.Times(outputs)
-	return store.Save(slices.DeleteFunc(harvest, func(e cargo.Entry) bool { return e.Kind == cargo.File && e.Modified < times[e.Path] }))
+	return depot.Revise(store, id, 0, func(e cargo.Entry) bool { return e.Kind == cargo.File && e.Modified < times[e.Path] })
 }
 
 // batcher lets one run of a function serve all who asked for it before it began.

@@ -30,17 +30,17 @@ func (v *visit) checkpointOf(p *part, task job.Task) (checkpoint, error) {
 }
 
 // save takes a task's checkpoint off its host.
-func (v *visit) save(c *depot.Client, p *part, task job.Task, skew time.Duration) error {
+func (v *visit) save(c *depot.Client, p *part, task job.Task) error {
 	point, err := v.checkpointOf(p, task)
 	if err != nil {
 		return err
 	}
-	own := depot.Harvest{Place: point.place, Paths: []string{"."}, Skew: skew}
+	own := depot.Harvest{Place: point.place, Paths: []string{"."}}
 	err = v.reap(c, point.store, own, "checkpoint", func(id cargo.ID) error { return v.stores.amend(point.store, point.hold, id) })
 	if err != nil || !p.folder {
 		return err
 	}
-	folder := depot.Harvest{Place: depot.WorkFolder(v.job), Paths: []string{cmp.Or(p.step().CheckpointDir, ".")}, Skew: skew, All: true}
+	folder := depot.Harvest{Place: depot.WorkFolder(v.job), Paths: []string{cmp.Or(p.step().CheckpointDir, ".")}, All: true}
 	return v.reap(c, point.store, folder, "checkpoint", func(id cargo.ID) error {
 		return point.store.HoldOnly(point.folderHold(p.terms.Key.Rank), id)
 	})

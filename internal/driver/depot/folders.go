@@ -89,7 +89,7 @@ func (s *Service) Replace(load Load, _ *None) error {
 		if err := folder.Remove(); err != nil || load.Manifest.IsZero() {
 			return err
 		}
-		id, err := w.revise(load.Manifest, load.Skew, nil)
+		id, err := Revise(w.store, load.Manifest, load.Skew, nil)
 		if err != nil {
 			return err
 		}
@@ -119,7 +119,7 @@ func (s *Service) Overlay(layer Layer, _ *None) error {
 				return err
 			}
 		}
-		id, err := w.revise(layer.Manifest, layer.Skew, omit)
+		id, err := Revise(w.store, layer.Manifest, layer.Skew, omit)
 		if err != nil {
 			return err
 		}
@@ -147,12 +147,12 @@ func Times(m cargo.Manifest) map[string]int64 {
 	return times
 }
 
-// revise returns a manifest with its times moved, less the entries to omit, which may be nil.
-func (d *Depot) revise(id cargo.ID, shift time.Duration, omit func(cargo.Entry) bool) (cargo.ID, error) {
+// Revise returns a manifest with its times moved, less the entries to omit, which may be nil.
+func Revise(store *cargo.Store, id cargo.ID, shift time.Duration, omit func(cargo.Entry) bool) (cargo.ID, error) {
 	if id.IsZero() || shift == 0 && omit == nil {
 		return id, nil
 	}
-	m, err := d.store.Manifest(id)
+	m, err := store.Manifest(id)
 	if err != nil {
 		return id, err
 	}
@@ -164,14 +164,13 @@ func (d *Depot) revise(id cargo.ID, shift time.Duration, omit func(cargo.Entry) 
 	if omit != nil {
 		m = slices.DeleteFunc(m, omit)
 	}
-	return d.store.Save(m)
+	return store.Save(m)
 }
 
 // Harvest asks for files from a place.
 type Harvest struct {
 	Place Place
 	Paths []string
-	Skew  time.Duration // how far the host's clock is ahead of the one that the times are wanted in
 	// All asks for all that tasks have written, and not only for what is new since the last delivery.
 	All bool
 }
@@ -195,15 +194,19 @@ func (s *Service) Harvest(h Harvest, crop *Crop) error {
 		if _, err := os.Stat(folder.Path()); err != nil {
 			return unlessMissing(err)
 		}
-		gather, omit := folder.Harvest, (func(cargo.Entry) bool)(nil)
+		gather := folder.Harvest
 		if h.All {
-			gather, omit = folder.Capture, w.madeBySetup(folder)
+			gather = folder.Capture
 		}
-		var err error
-		if crop.Receipt, err = gather(w.ctx, h.Paths); err == nil {
-			crop.Manifest, err = w.revise(crop.Receipt, -h.Skew, omit)
+		id, err := gather(w.ctx, h.Paths)
+		if crop.Manifest, crop.Receipt = id, id; err != nil || !h.All {
+			return err
 		}
-		return err
+		// With no room on the disk for this, a checkpoint with too much in it is better than none.
+		if lean, err := Revise(w.store, id, 0, w.madeBySetup(folder)); err == nil {
+			crop.Manifest = lean
+		}
+		return nil
 	})
 }
 
