@@ -5,7 +5,7 @@
 package queue
 
 import (
-	"container/list"
+	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -22,11 +22,12 @@ type Queue struct {
 	layout *plan.Layout
 	policy plan.Queue
 
-	byShape map[shape]*line
-	lines   []*line   // those that are not empty, in the order of their first entries
-	young   list.List // the entries that have not yet aged, longest waiting first
-	era     uint64    // ends when room comes free or a head changes; until then, what did not fit still does not
-	spare   *round    // that has ended, for use again
+	byShape   map[shape]*line
+	lines     []*line               // those that are not empty, in the order of their first entries
+	young     *btree.BTreeG[*Entry] // the entries that have not yet aged, longest waiting first
+	era       uint64                // ends when room comes free or a head changes; until then, what did not fit still does not
+	nextAging unit.Time             // nothing ages before it
+	spare     *round                // that has ended, for use again
 }
 
 // Entry is a step's place in the queue. Its zero value is out of the queue.
@@ -42,7 +43,7 @@ type Entry struct {
 	least  unit.Duration // of the shortest in which it is worth starting
 	rank   float64
 	since  unit.Time
-	young  *list.Element // nil once it has aged
+	aged   bool
 }
 
 // shape is all that decides where a task fits, but for its length.
@@ -72,7 +73,8 @@ const spareLines = 1024
 
 // New returns an empty queue.
 func New(layout *plan.Layout, policy plan.Queue) *Queue {
-	return &Queue{layout: layout, policy: policy, byShape: map[shape]*line{}}
+	young := btree.NewBTreeGOptions(waitedLonger, btree.Options{NoLocks: true})
+	return &Queue{layout: layout, policy: policy, byShape: map[shape]*line{}, young: young, nextAging: unit.Never}
 }
 
 // SetLayout tells the queue which hosts are now in service.
@@ -87,13 +89,15 @@ func (q *Queue) SetLayout(layout *plan.Layout) {
 // Queued reports whether e is in a queue.
 func (e *Entry) Queued() bool { return e.line != nil }
 
-func (e *Entry) aged() bool { return e.young == nil }
+func waitedLonger(a, b *Entry) bool {
+	return cmp.Or(cmp.Compare(a.since, b.since), cmp.Compare(a.Job, b.Job), a.Index-b.Index) < 0
+}
 
 func before(a, b *Entry) bool {
 	switch {
-	case a.aged() != b.aged():
-		return a.aged()
-	case !a.aged() && a.rank != b.rank:
+	case a.aged != b.aged:
+		return a.aged
+	case !a.aged && a.rank != b.rank:
 		return a.rank < b.rank
 	case a.Job != b.Job:
 		return a.Job < b.Job
@@ -113,15 +117,8 @@ func (q *Queue) Add(e *Entry, since unit.Time) {
 	if e.rank = q.policy.Rank(e.Step); math.IsNaN(e.rank) {
 		e.rank = 0 // NaN would leave the entries in no order at all
 	}
-	older := q.young.Back()
-	for older != nil && older.Value.(*Entry).since > since {
-		older = older.Prev()
-	}
-	if older == nil {
-		e.young = q.young.PushFront(e)
-	} else {
-		e.young = q.young.InsertAfter(e, older)
-	}
+	q.young.Set(e)
+	q.nextAging = min(q.nextAging, since.Add(q.layout.Site.Patience))
 	q.enter(e)
 }
 
@@ -131,26 +128,27 @@ func (q *Queue) Remove(e *Entry) {
 		return
 	}
 	q.leave(e)
-	if e.young != nil {
-		q.young.Remove(e.young)
+	if !e.aged {
+		q.young.Delete(e)
 	}
 	if e.line.first == nil && len(q.byShape) > len(q.lines)+spareLines {
 		delete(q.byShape, e.line.shape)
 	}
-	e.line, e.young = nil, nil
+	e.line, e.aged = nil, false
 }
 
 // age moves to the front whatever has run out of patience.
 func (q *Queue) age(now unit.Time) {
-	for oldest := q.young.Front(); oldest != nil; oldest = q.young.Front() {
-		e := oldest.Value.(*Entry)
-		if now.Sub(e.since) < q.layout.Site.Patience {
-			return
+	for q.nextAging <= now {
+		e, found := q.young.Min()
+		if !found {
+			q.nextAging = unit.Never
+		} else if q.nextAging = e.since.Add(q.layout.Site.Patience); q.nextAging <= now {
+			q.leave(e)
+			q.young.Delete(e)
+			e.aged = true
+			q.enter(e)
 		}
-		q.leave(e)
-		q.young.Remove(oldest)
-		e.young = nil
-		q.enter(e)
 	}
 }
 

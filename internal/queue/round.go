@@ -60,7 +60,7 @@ func (q *Queue) Dispatch(now unit.Time, b *book.Book, freed bool, start func(*En
 		if e == nil {
 			return
 		}
-		if e.aged() && slot.Cut == "" && e.Step.Interrupt != job.Never {
+		if e.aged && slot.Cut == "" && e.Step.Interrupt != job.Never {
 			slot.State = plan.Shielded
 		}
 		if l, least := e.line, e.least; !start(e, slot) {
@@ -179,11 +179,11 @@ func (r *round) holdFirst(keep func(*Entry) bool) {
 // Protect holds the earliest slot of each head that has run out of patience, until release is called.
 // Promised work is planned in between, so it may delay best-effort work, but not for ever.
 func (q *Queue) Protect(now unit.Time, b *book.Book) (release func()) {
-	if q.age(now); q.Empty() || !q.lines[0].first.aged() {
+	if q.age(now); q.Empty() || !q.lines[0].first.aged {
 		return func() {}
 	}
 	r := q.newRound(now, b)
-	r.holdFirst((*Entry).aged)
+	r.holdFirst(func(e *Entry) bool { return e.aged })
 	return r.release
 }
 
