@@ -22,7 +22,7 @@ func (q Question) Refuse(withOffers bool) Refusal {
 	r := Refusal{Reason: TooLarge(q.Room.Site, q.Spec)}
 	tooLarge := r.Reason != ""
 	if !tooLarge {
-		r.Reason = q.whyNoRoom()
+		r.Reason = q.whyNoRoom() + q.overheads()
 	}
 	if withOffers {
 		r.Offers = q.offers(tooLarge)
@@ -62,7 +62,10 @@ func (q Question) whyNoRoom() string {
 	_, due := plan.Terms(q.Room.Site, q.Spec, q.Now)
 	start, end := slices.MinFunc(segments, plan.ByStart).Span.Start, plan.End(segments)
 	inTime, tasks := slotsBy(segments, due), slotsBy(segments, end)
-	switch wanted := max(q.Now, plan.Opens(q.Room.Site, q.Spec)); {
+	step, opens := &q.Spec.Steps[0], plan.Opens(q.Room.Site, q.Spec)
+	switch wanted := max(q.Now, opens); {
+	case q.Spec.Kind == job.Reservation && opens < min(q.Now, q.Spec.Start) && start == q.Now:
+		return fmt.Sprintf("it needs %v before its start, to be staged and set up", plan.StageTime(q.Room.Site, step))
 	case end <= due:
 		return "the admission policy found no plan"
 	case inTime > 0:
@@ -77,6 +80,16 @@ func (q Question) whyNoRoom() string {
 	}
 	return fmt.Sprintf("the first room is in %v, which is %v too late",
 		start.Sub(q.Now).Ceil(unit.Second), end.Sub(due).Ceil(unit.Second))
+}
+
+// overheads says what travel adds to each slot, if that is a good part of it.
+func (q Question) overheads() string {
+	step := &q.Spec.Steps[0]
+	if step.Stage+step.Collect <= step.Limit/10 {
+		return ""
+	}
+	return fmt.Sprintf("; each task is booked %v to stage and set up and %v to bring back its results, which "+
+		"are cautious guesses until a run has timed them", step.Stage, step.Collect)
 }
 
 func (q Question) whyNoRoomEver() string {

@@ -50,6 +50,8 @@ func whyTooLarge(s *site.Site, step *job.Step) string {
 	}
 	const tooMuch = "it asks for %s %v, and no host has more than %v"
 	switch need := step.Need; {
+	case !allowed && step.GPUType == "":
+		return "no pool that it may use can see its folder"
 	case !allowed:
 		return fmt.Sprintf("it asks for gpus %s:%d, and no host that it may use has that type", step.GPUType, need.GPUs)
 	case need.GPUs > 0 && largest.GPUs == 0:

@@ -70,6 +70,11 @@ type Step struct {
 	Setup         string   `json:"setup,omitempty"`          // a shell command to run once on each host, before its first task there
 	Container     string   `json:"container,omitempty"`      // the image to run in
 
+	// A step whose folder was not sent is tied to the server's own machine, and to the pools that saw that
+	// folder at submit. Hosts that are added later cannot run it.
+	Tied   bool     `json:"tied,omitempty"`
+	SeenBy []string `json:"seen_by,omitempty"`
+
 	// What the server reckoned at submit, from measured rates. They stay fixed, since the plan rests on them.
 	Stage   unit.Duration `json:"stage,omitempty"`   // to bring the cargo to a host and set it up
 	Collect unit.Duration `json:"collect,omitempty"` // to bring back logs, outputs and a checkpoint

@@ -3,6 +3,7 @@ package plan
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"charter/internal/calendar"
@@ -16,10 +17,11 @@ func Suits(pool *site.Pool, step *job.Step) bool {
 	return pool.Size.Covers(step.Need) && step.Nodes <= pool.Hosts.High-pool.Hosts.Low && Allows(pool, step)
 }
 
-// Allows reports whether a pool is of the name and GPU type that the step asks for.
+// Allows reports whether a pool is of the name and GPU type that the step asks for, and can have its folder.
 func Allows(pool *site.Pool, step *job.Step) bool {
 	return (step.Pool == "" || step.Pool == pool.Name) &&
-		(step.GPUType == "" || strings.EqualFold(step.GPUType, pool.GPUType))
+		(step.GPUType == "" || strings.EqualFold(step.GPUType, pool.GPUType)) &&
+		(!step.Tied || pool.Driver == site.LocalDriver || slices.Contains(step.SeenBy, pool.Name))
 }
 
 // NewThrottle returns the calendar that limits how many of a step's tasks run at once.

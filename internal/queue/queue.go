@@ -9,6 +9,7 @@ import (
 	"math"
 	"slices"
 	"sort"
+	"strings"
 
 	"github.com/tidwall/btree"
 
@@ -48,9 +49,10 @@ type Entry struct {
 
 // shape is all that decides where a task fits, but for its length.
 type shape struct {
-	pool, gpuType string
-	nodes         int
-	need          unit.Resources
+	pool, gpuType, seenBy string
+	tied                  bool
+	nodes                 int
+	need                  unit.Resources
 }
 
 type line struct {
@@ -153,7 +155,7 @@ func (q *Queue) age(now unit.Time) {
 }
 
 func (q *Queue) lineOf(step *job.Step) *line {
-	key := shape{step.Pool, step.GPUType, step.Nodes, step.Need}
+	key := shape{step.Pool, step.GPUType, strings.Join(step.SeenBy, " "), step.Tied, step.Nodes, step.Need}
 	l := q.byShape[key]
 	if l == nil {
 		l = &line{shape: key, cpus: step.Need.CPUs * unit.CPUs(step.Nodes), pools: q.layout.Usable(step)}

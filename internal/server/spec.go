@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"charter/api"
+	"charter/internal/driver"
 	"charter/internal/job"
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -33,7 +34,13 @@ func buildSpec(r api.JobRequest, s *site.Site) (*job.Spec, error) {
 		spec.Env = r.Exported()
 	}
 	// A set-up and a container are staged and cleared like a folder, even on this machine.
-	if leaves, _ := travel(&r, &step, s); leaves || step.Setup != "" || step.Container != "" {
+	leaves, needsFolder := travel(&r, &step, s)
+	for i := range s.Pools {
+		if pool := &s.Pools[i]; !needsFolder && pool.Driver == site.SSHDriver && driver.Shares(pool, r.Dir) {
+			step.SeenBy = append(step.SeenBy, pool.Name)
+		}
+	}
+	if step.Tied = !needsFolder; leaves || step.Setup != "" || step.Container != "" {
 		spec.Cargo = &job.Cargo{Env: exportedNames(&r), Away: r.Away}
 	}
 	parseGPUs := func(text string) (n int64, err error) {
