@@ -26,8 +26,8 @@ var overrides = []string{
 	"RequestTTY=no", "RemoteCommand=none", "PermitLocalCommand=no", "LogLevel=ERROR",
 	// It lasts for days, so it must not hold the user's ports, nor lend out the user's agent or display.
 	"ClearAllForwardings=yes", "ForwardAgent=no", "ForwardX11=no",
-	// This ends an ssh that has lost both its host and its parent.
-	"ServerAliveInterval=30", "ServerAliveCountMax=4",
+	// These end an ssh that has lost both its host and its parent.
+	"ConnectTimeout=60", "ServerAliveInterval=30", "ServerAliveCountMax=4",
 }
 
 // neverAsk reaches the ssh that makes a ProxyJump, which options do not. With no terminal either, it cannot prompt.

@@ -16,7 +16,7 @@ import (
 
 const (
 	sshd    = "/usr/sbin/sshd"
-	subnet  = "10.0.0."
+	subnet  = "198.51.100." // reserved for documentation, so no real host has such an address
 	gateway = subnet + "1"
 )
 
@@ -71,8 +71,13 @@ Host *
 	GlobalKnownHostsFile /dev/null
 `
 
-// A later -F takes the place of this one.
-const sshWrapper = "#!/bin/sh\nexec nsenter --net=%s %s -F '%s' \"$@\"\n"
+// A server may outlive a test that crashes, and the holder's process id pass to a stranger. So the wrapper makes
+// sure of the namespace, or it would dial on this machine's own network. A later -F takes the place of this one.
+const sshWrapper = `#!/bin/sh
+exec 9<%s
+[ /proc/self/fd/9 -ef /proc/self/ns/net ] && { echo "the lab has gone" >&2; exit 255; }
+exec nsenter --net=/proc/self/fd/9 %s -o BindInterface=hub -F '%s' "$@"
+`
 
 // Path returns the PATH=... with which ssh reaches the lab.
 func (l *Lab) Path() string { return "PATH=" + l.path("bin") + ":" + os.Getenv("PATH") }
