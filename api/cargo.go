@@ -34,13 +34,16 @@ type Transfer struct {
 
 // Outputs is what has come back from a job's hosts so far.
 type Outputs struct {
-	Manifest  string    `json:"manifest,omitempty" doc:"What to ask /v1/cargo for; absent if the server has nothing."`
-	SizeBytes int64     `json:"size_bytes"`
-	Files     int       `json:"files"`
-	Dir       []byte    `json:"dir" doc:"The job's folder, byte for byte."`
-	Since     time.Time `json:"since" doc:"What has changed in that folder since then is newer than the job."`
-	Fetched   []string  `json:"fetched,omitempty" doc:"The manifests that have been fetched, oldest first."`
-	KeptUntil time.Time `json:"kept_until,omitzero" doc:"Absent until the job has finished and all has been fetched: till then they are kept."`
+	Manifest    string    `json:"manifest,omitempty" doc:"What to ask /v1/cargo for; absent if the server has nothing."`
+	SizeBytes   int64     `json:"size_bytes"`
+	Files       int       `json:"files"`
+	Dir         []byte    `json:"dir" doc:"The job's folder, byte for byte."`
+	Contested   []string  `json:"contested,omitempty" doc:"For display: paths that hosts have written differently. The manifest has the last."`
+	AllVersions string    `json:"all_versions,omitempty" doc:"A manifest that has the other versions too, as PATH.other1 and so on."`
+	Sent        string    `json:"sent,omitempty" doc:"The manifest of the folder that went along, if the server still has it."`
+	Since       time.Time `json:"since" doc:"What has changed in that folder since then is newer than the job."`
+	Fetched     []string  `json:"fetched,omitempty" doc:"The manifests that have been fetched, oldest first."`
+	KeptUntil   time.Time `json:"kept_until,omitzero" doc:"Absent until the job has finished and all has been fetched: till then they are kept."`
 }
 
 // FetchedRequest says that a job's outputs are in place.

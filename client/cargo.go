@@ -79,7 +79,7 @@ func listFolder(ctx context.Context, job *api.JobRequest) (*cargo.Listing, error
 			fmt.Fprintf(&largest, "\n%s %q", humanize.IBytes(uint64(file.Size)), file.Path)
 		}
 		return nil, invalid("folder_limit", "%s would go to other machines, but it holds %s, and the limit is %v. The largest files:%s\n"+
-			"list what the job does not need in .gitignore, name what it needs with --input, or add --folder-limit %dM",
+			"list what the job does not need in .gitignore, name what it needs with --input, name a local --pool, or add --folder-limit %dM",
 			job.Dir, humanize.IBytes(uint64(large.Size)), limit, &largest, large.Size>>20+1)
 	}
 	return listing, err

@@ -26,8 +26,9 @@ func (c *Client) Discard(ctx context.Context, id int64) (*api.Outputs, error) {
 
 // FetchOptions says where outputs go.
 type FetchOptions struct {
-	Into  string // a folder, made if need be; empty for the job's own
-	Force bool   // replace files that are newer than the job
+	Into        string // a folder, made if need be; empty for the job's own
+	Force       bool   // replace files that the job did not see
+	AllVersions bool   // of paths that hosts have written differently
 }
 
 // Fetched is what Fetch has done.
@@ -37,6 +38,7 @@ type Fetched struct {
 	SizeBytes int64      `json:"size_bytes"`
 	Same      int        `json:"same"` // files that were in place already
 	Conflicts []Conflict `json:"conflicts,omitempty"`
+	Contested []string   `json:"contested,omitempty"` // as in api.Outputs, unless all versions were fetched
 	KeptUntil time.Time  `json:"kept_until,omitzero"` // as in api.Outputs
 }
 
@@ -58,7 +60,14 @@ func (c *Client) Fetch(ctx context.Context, id int64, options FetchOptions) (*Fe
 	} else if how.Since = outputs.Since; isMissing(how.Dir) {
 		err = invalid("into", "the job's folder %s is not on this machine; name another", how.Dir)
 	}
-	manifest, parseErr := cargo.ParseID(outputs.Manifest)
+	wanted, contested := outputs.Manifest, outputs.Contested
+	if options.AllVersions {
+		wanted, contested = cmp.Or(outputs.AllVersions, wanted), nil
+	}
+	manifest, parseErr := cargo.ParseID(wanted)
+	if outputs.Sent != "" && options.Into == "" && parseErr == nil {
+		how.Sent, parseErr = cargo.ParseID(outputs.Sent)
+	}
 	for _, text := range outputs.Fetched {
 		earlier, err := cargo.ParseID(text)
 		how.Earlier, parseErr = append(how.Earlier, earlier), cmp.Or(parseErr, err)
@@ -80,7 +89,7 @@ func (c *Client) Fetch(ctx context.Context, id int64, options FetchOptions) (*Fe
 	if err != nil {
 		return nil, err
 	}
-	fetched := &Fetched{Dir: how.Dir, Files: placed.Written, SizeBytes: placed.Size, Same: placed.Same, KeptUntil: outputs.KeptUntil}
+	fetched := &Fetched{Dir: how.Dir, Files: placed.Written, SizeBytes: placed.Size, Same: placed.Same, Contested: contested, KeptUntil: outputs.KeptUntil}
 	for _, conflict := range placed.Conflicts {
 		fetched.Conflicts = append(fetched.Conflicts, Conflict(conflict))
 	}

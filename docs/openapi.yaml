@@ -904,6 +904,14 @@ components:
       type: object
     Outputs:
       properties:
+        all_versions:
+          description: A manifest that has the other versions too, as PATH.other1 and so on.
+          type: string
+        contested:
+          description: "For display: paths that hosts have written differently. The manifest has the last."
+          items:
+            type: string
+          type: array
         dir:
           contentEncoding: base64
           description: The job's folder, byte for byte.
@@ -922,6 +930,9 @@ components:
           type: string
         manifest:
           description: What to ask /v1/cargo for; absent if the server has nothing.
+          type: string
+        sent:
+          description: The manifest of the folder that went along, if the server still has it.
           type: string
         since:
           description: What has changed in that folder since then is newer than the job.

@@ -46,6 +46,7 @@ func (m Manifest) seal() (ID, []byte) {
 		number(int64(e.Kind))
 		number(int64(e.Mode))
 		number(e.Modified)
+		number(e.origin)
 		text(e.Target)
 		number(int64(len(e.parts)))
 		for _, p := range e.parts {
@@ -83,7 +84,7 @@ type decoder struct {
 }
 
 func (d *decoder) entry(blobs []ID) Entry {
-	e := Entry{Path: d.text(), Kind: Kind(d.upTo(int(Gone))), Mode: fs.FileMode(d.upTo(int(fs.ModePerm))), Modified: d.number(), Target: d.text()}
+	e := Entry{Path: d.text(), Kind: Kind(d.upTo(int(Gone))), Mode: fs.FileMode(d.upTo(int(fs.ModePerm))), Modified: d.number(), origin: d.number(), Target: d.text()}
 	for range d.upTo(len(d.rest)) {
 		blob, offset, size := d.upTo(len(blobs)-1), d.upTo(maxBlob), d.upTo(maxBlob)
 		if d.bad {

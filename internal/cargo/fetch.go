@@ -20,14 +20,16 @@ import (
 // they can be moved into place, and it stays after a failure, so that the next fetch goes on from there.
 const fetchPrefix = ".charter-fetch"
 
-// Placing says where fetched files go, and what they may replace. Local work is whatever has changed since a
-// time, unless an earlier fetch put it there. It stays, and the fetched file is put beside it.
+// Placing says where fetched files go, and what they may replace: a file that went along and has not changed
+// since, or one that an earlier fetch put there. All else is local work. It stays, and the fetched file is put
+// beside it.
 type Placing struct {
 	Dir     string
-	Since   time.Time
-	Earlier []ID   // manifests that have been fetched before
-	Force   bool   // replace local work too, though never a folder
-	Suffix  string // for the name of what is put beside local work; it tells this fetch from others in Dir
+	Sent    ID        // the snapshot of Dir that went along; may be zero
+	Since   time.Time // when that was taken
+	Earlier []ID      // manifests that have been fetched before
+	Force   bool      // replace local work too, though never a folder
+	Suffix  string    // for the name of what is put beside local work; it tells this fetch from others in Dir
 }
 
 // Placed is what a fetch has done.
@@ -72,6 +74,11 @@ func (r *Remote) Fetch(ctx context.Context, id ID, how Placing, progress Progres
 		}
 		p.earlier = append(p.earlier, earlier)
 	}
+	if !how.Sent.IsZero() {
+		if p.sent, err = r.pullManifest(ctx, store, how.Sent); err != nil {
+			return nil, err
+		}
+	}
 	wanted := m.keep(p.lacks)
 	if err := r.pull(ctx, store, wanted.blobs(), progress); err != nil {
 		return nil, err
@@ -89,6 +96,7 @@ type placer struct {
 	Placed
 	root    *os.Root
 	store   *Store
+	sent    Manifest
 	earlier []Manifest
 }
 
@@ -139,7 +147,11 @@ func (p *placer) place(ctx context.Context, m Manifest, staging string) error {
 
 // choose returns the name for an entry, what has that name now, and whether that is as good as the entry.
 func (p *placer) choose(e *Entry, name, staged string) (to string, there stamp, same bool, err error) {
-	for to = name; ; to += p.Suffix {
+	// A repository that a task has made must neither be mixed into the user's nor give git its settings.
+	if to = name; strings.EqualFold(path.Base(name), ".git") {
+		to += p.Suffix
+	}
+	for ; ; to += p.Suffix {
 		if there, err = stampAt(p.root, to); err != nil {
 			return "", there, false, err
 		}
@@ -168,14 +180,16 @@ func (p *placer) mayReplace(e *Entry, there stamp, beside bool) bool {
 		return false
 	}
 	// A link where a folder is wanted is the user's way to keep it elsewhere.
-	return p.Force || there.Kind == e.Kind && time.Unix(0, there.Changed).Add(clockTick(there.Changed)-shortestTick).Before(p.Since)
+	was := p.sent.find(e.Path)
+	wentAlong := was != nil && there.Kind == e.Kind && (there.matches(was) || was.Kind == Link)
+	return p.Force || wentAlong && time.Unix(0, there.Changed).Add(clockTick(there.Changed)-shortestTick).Before(p.Since)
 }
 
 // same compares an entry with something of its kind.
 func (p *placer) same(e *Entry, there stamp, name, staged string) (bool, error) {
 	switch {
-	case e.Kind == Dir: // a repository that a task has made must not be mixed into the user's
-		return !strings.EqualFold(path.Base(name), ".git"), nil
+	case e.Kind == Dir:
+		return true, nil
 	case e.Kind == Link:
 		target, err := p.root.Readlink(name)
 		return target == e.Target, err

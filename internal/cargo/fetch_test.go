@@ -7,18 +7,28 @@ import (
 	"time"
 )
 
-// submitted returns a folder with some files, and how to fetch into it what a job submitted now has made.
-func submitted(t *testing.T, files tree) Placing {
-	dir := files.write(t, t.TempDir())
-	time.Sleep(shortestTick)
-	return Placing{Dir: dir, Since: must(List(t.Context(), dir, noLimit)).Taken, Suffix: ".job7"}
+// submission is a folder that has been sent to a server, and how to fetch into it.
+type submission struct {
+	Placing
+	server *Store
 }
 
-func fetch(t *testing.T, outputs tree, how Placing) *Placed {
+func submitted(t *testing.T, files tree) submission {
+	dir, server := files.write(t, t.TempDir()), newStore(t)
+	sent, _ := push(t, dir, server)
+	return submission{Placing{Dir: dir, Sent: sent, Since: must(List(t.Context(), dir, noLimit)).Taken, Suffix: ".job7"}, server}
+}
+
+func fetch(t *testing.T, outputs tree, how submission) *Placed {
 	t.Helper()
-	server := newStore(t)
-	id, _ := push(t, outputs.write(t, t.TempDir()), server)
-	return must(connect(t, server).Fetch(t.Context(), id, how, nil))
+	id, _ := push(t, outputs.write(t, t.TempDir()), how.server)
+	return must(connect(t, how.server).Fetch(t.Context(), id, how.Placing, nil))
+}
+
+func TestAFetchKeepsWhatTheJobNeverSaw(t *testing.T) {
+	how := submitted(t, tree{"keep/r": "precious"})
+	check(t, os.Rename(filepath.Join(how.Dir, "keep"), filepath.Join(how.Dir, "out")))
+	equal(t, fetch(t, tree{"out/r": "job"}, how).Conflicts, []Conflict{{"out/r", "out/r.job7"}})
 }
 
 func TestAFetchKeepsNewerLocalWork(t *testing.T) {
@@ -47,11 +57,12 @@ func TestAFetchKeepsNewerLocalWork(t *testing.T) {
 }
 
 func TestAFetchReplacesWhatAnEarlierOnePutThere(t *testing.T) {
-	how, server := submitted(t, tree{}), newStore(t)
+	how := submitted(t, tree{})
+	server := how.server
 	r := connect(t, server)
 	for _, text := range []string{"half", "all of it"} {
 		id, _ := push(t, tree{"log": text}.write(t, t.TempDir()), server)
-		must(r.Fetch(t.Context(), id, how, nil))
+		must(r.Fetch(t.Context(), id, how.Placing, nil))
 		equal(t, readTree(t, how.Dir), tree{"log": text})
 		how.Earlier = append(how.Earlier, id)
 	}

@@ -96,7 +96,9 @@ func (f *Folder) fill(ctx context.Context, m Manifest) (map[string]version, erro
 	stamps, err := f.store.unpack(ctx, root, m)
 	known := make(map[string]version, len(stamps))
 	for i, s := range stamps {
-		known[m[i].Path] = version{Stamp: s}
+		if m[i].Kind != Gone {
+			known[m[i].Path] = version{Stamp: s}
+		}
 	}
 	return known, err
 }
@@ -135,7 +137,18 @@ func (f *Folder) lay(ctx context.Context, m Manifest, replace func(*Entry, stamp
 	isDir := map[string]bool{filesDir: true}
 	for _, e := range m {
 		name := e.Path
-		if e.Path = path.Join(filesDir, name); e.Kind == Gone || !isDir[path.Dir(e.Path)] {
+		if e.Path = path.Join(filesDir, name); e.Kind == Gone {
+			// Only a file as this folder last knew it: anything newer is another task's work.
+			there, err := stampAt(root, e.Path)
+			if err == nil && there.Kind != Gone && there.Kind != Dir && there == f.ledger.Known[name].Stamp && replace(&e, there) {
+				if err := root.Remove(e.Path); err != nil {
+					return nil, err
+				}
+				known[name] = version{}
+			}
+			continue
+		}
+		if !isDir[path.Dir(e.Path)] {
 			continue
 		}
 		there, err := stampAt(root, e.Path)

@@ -107,7 +107,7 @@ func TestACheckoutIsMendedAfterAReboot(t *testing.T) {
 	// A crash loses a file's content without a new time of change.
 	torn := stampOf(must(os.Stat(filepath.Join(f.Path(), "torn"))))
 	torn.Size = 5
-	check(t, f.ledger.add(page{f.boot, id, map[string]version{"torn": {Stamp: torn}}}))
+	check(t, f.ledger.add(page{Boot: f.boot, Base: id, Known: map[string]version{"torn": {Stamp: torn}}}))
 	equal(t, reopen(f, f.boot).Has(id), true)
 
 	f = reopen(f, "second boot")
@@ -134,4 +134,54 @@ func TestACheckpointMovesToAnotherHost(t *testing.T) {
 	equal(t, readTree(t, outside), tree{})
 	equal(t, deliver(t, to, newStore(t), "state"), nil)
 	equal(t, must(to.Capture(t.Context(), []string{"state"})), id)
+}
+
+func TestOneHostsCleaningLeavesAnothersOutput(t *testing.T) {
+	files, server := tree{"out/1": "old", "out/2": "old"}, newStore(t)
+	for _, name := range []string{"out/1", "out/2"} {
+		f := checkOut(t, files)
+		check(t, os.RemoveAll(filepath.Join(f.Path(), "out")))
+		tree{name: "new"}.write(t, f.Path())
+		deliver(t, f, server, "out")
+	}
+	equal(t, delivered(t, server), tree{"out/1": "new", "out/2": "new"})
+}
+
+func TestACheckpointCarriesRemovals(t *testing.T) {
+	files := tree{"todo/1": "", "todo/2": "", "todo/3": ""}
+	from := checkOut(t, files)
+	for _, done := range []string{"todo/1", "todo/2"} {
+		check(t, os.Remove(filepath.Join(from.Path(), done)))
+		check(t, from.store.HoldOnly("save", must(from.Capture(t.Context(), []string{"."}))))
+		id, to := must(from.store.Save(must(from.store.Merged("save")))), checkOut(t, files)
+		check(t, connect(t, to.store).Push(t.Context(), from.store, id, nil))
+		check(t, to.Overlay(t.Context(), id))
+		from = to
+	}
+	equal(t, readTree(t, from.Path()), tree{"todo/3": ""})
+}
+
+func TestWhatTwoHostsWriteToOnePathIsKept(t *testing.T) {
+	a, b, server := checkOut(t, tree{}), checkOut(t, tree{}), newStore(t)
+	for i, f := range []*Folder{a, b, a, b} {
+		tree{"log": fmt.Sprint(i), "same": "same"}.write(t, f.Path())
+		deliver(t, reopen(f, f.boot), server, ".")
+	}
+	all := must(server.Merged("outputs")).With(must(server.Rivals(t.Context(), "outputs")))
+	equal(t, readTree(t, checkOutID(t, server, must(server.Save(all))).Path()), tree{"log": "3", "log.other1": "2", "same": "same"})
+}
+
+func TestAnOutputThatIsALinkIsFollowed(t *testing.T) {
+	f, server := checkOut(t, tree{}), newStore(t)
+	tree{"scratch/r": "1", "out": "-> scratch"}.write(t, f.Path())
+	deliver(t, f, server, "out")
+	equal(t, delivered(t, server), tree{"out/r": "1"})
+}
+
+func TestAMirrorRemovesWhatAnotherFolderMade(t *testing.T) {
+	f := checkOut(t, tree{"old": "1"})
+	check(t, os.Rename(filepath.Join(f.Path(), "old"), filepath.Join(f.Path(), "new")))
+	check(t, f.store.Hold("outputs", f.ledger.Base))
+	check(t, f.store.Hold("outputs", must(f.Mirror(t.Context(), []string{"."}))))
+	equal(t, delivered(t, f.store), tree{"new": "1"})
 }

@@ -22,6 +22,16 @@ type harvest struct {
 // room, the harvest is served from the files themselves, by this Store value only; should they change
 // meanwhile, its transfer fails, and a new harvest is needed.
 func (f *Folder) Harvest(ctx context.Context, paths []string) (ID, error) {
+	return f.harvest(ctx, paths, false)
+}
+
+// Mirror is Harvest for a folder that is the only live copy of what was checked out: in a merge, its changes and
+// removals override those of any other.
+func (f *Folder) Mirror(ctx context.Context, paths []string) (ID, error) {
+	return f.harvest(ctx, paths, true)
+}
+
+func (f *Folder) harvest(ctx context.Context, paths []string, overrides bool) (ID, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	selected := selectPaths(paths)
@@ -37,25 +47,35 @@ func (f *Folder) Harvest(ctx context.Context, paths []string) (ID, error) {
 	if len(m) == 0 {
 		return ID{}, nil
 	}
+	for i := 0; !overrides && i < len(m); i++ {
+		m[i].origin = f.ledger.Origin
+	}
 	m.sort()
 	return f.gather(ctx, m, s.found, true)
 }
 
 // Capture puts in the store all under some paths or patterns that is not as the checkout left it, whether
-// delivered or not. With an Overlay, it takes a checkpoint to another host.
+// delivered or not, and what has been removed. With an Overlay, it takes a checkpoint to another host.
 func (f *Folder) Capture(ctx context.Context, paths []string) (ID, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
-	s, m, err := f.look(ctx, selectPaths(paths), func(v version) bool { return v.Original })
+	selected := selectPaths(paths)
+	s, m, err := f.look(ctx, selected, func(v version) bool { return v.Original })
 	if err != nil {
 		return ID{}, err
 	}
+	for name := range f.ledger.seen {
+		if _, there := s.found[name]; !there && selected.at(name).all() {
+			m = append(m, Entry{Path: name, Kind: Gone})
+		}
+	}
+	m.sort()
 	return f.gather(ctx, m, s.found, false)
 }
 
 // look lists what is selected, less the known versions that are to be left out.
 func (f *Folder) look(ctx context.Context, selected selection, leave func(version) bool) (*scan, Manifest, error) {
-	s := &scan{top: f.Path(), found: map[string]stamp{}}
+	s := &scan{top: f.Path(), throughLinks: true, found: map[string]stamp{}}
 	if err := s.walk(ctx, ".", selected); err != nil {
 		return nil, nil, err
 	}

@@ -100,21 +100,6 @@ func (s *Store) Held(name string) ([]ID, error) {
 	return ids, unlessMissing(err)
 }
 
-// Merged returns what the harvests in a hold come to, the later over the earlier. See [Store.Save].
-func (s *Store) Merged(name string) (Manifest, error) {
-	ids, err := s.Held(name)
-	if err != nil {
-		return nil, err
-	}
-	changes := make([]Manifest, len(ids))
-	for i, id := range ids {
-		if changes[i], err = s.Manifest(id); err != nil {
-			return nil, err
-		}
-	}
-	return merge(changes), nil
-}
-
 // Release ends a hold, if there is one. Its content becomes part of the cache.
 func (s *Store) Release(name string) error {
 	path, err := s.holdPath(name)

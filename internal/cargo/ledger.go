@@ -5,6 +5,7 @@ import (
 	"encoding/gob"
 	"errors"
 	"maps"
+	"math/rand/v2"
 	"os"
 	"path"
 	"path/filepath"
@@ -14,15 +15,17 @@ import (
 // ledger is what a Folder knows to be safe elsewhere. Its file is a row of pages, each of which amends the last.
 type ledger struct {
 	page
+	seen   map[string]bool            // every path that has been known
 	within map[string]map[string]bool // the known names in each folder
 	file   string
 	size   int64 // of the whole pages in the file
 }
 
 type page struct {
-	Boot  string
-	Base  ID                 // the manifest that is checked out in full
-	Known map[string]version // one of kind Gone takes a path out
+	Origin int64 // tells this folder's harvests from those of others
+	Boot   string
+	Base   ID                 // the manifest that is checked out in full
+	Known  map[string]version // one of kind Gone takes a path out
 }
 
 type version struct {
@@ -42,7 +45,7 @@ func (l *ledger) begun() bool { return l.size > 0 }
 
 // load reads up to the first page that is not whole. To forget a page is safe: files are harvested again.
 func (l *ledger) load(file string) error {
-	*l = ledger{file: file, within: map[string]map[string]bool{}, page: page{Known: map[string]version{}}}
+	*l = ledger{file: file, seen: map[string]bool{}, within: map[string]map[string]bool{}, page: page{Origin: rand.Int64() | 1, Known: map[string]version{}}}
 	data, err := os.ReadFile(file)
 	for rest := bytes.NewReader(data); ; l.size = int64(len(data) - rest.Len()) {
 		var p page
@@ -54,7 +57,7 @@ func (l *ledger) load(file string) error {
 }
 
 func (l *ledger) amend(p page) {
-	l.Boot, l.Base = p.Boot, p.Base
+	l.Origin, l.Boot, l.Base = p.Origin, p.Boot, p.Base
 	for name, v := range p.Known {
 		dir, base := path.Dir(name), path.Base(name)
 		if v.Stamp.Kind == Gone {
@@ -65,7 +68,7 @@ func (l *ledger) amend(p page) {
 		if l.within[dir] == nil {
 			l.within[dir] = map[string]bool{}
 		}
-		l.Known[name], l.within[dir][base] = v, true
+		l.Known[name], l.within[dir][base], l.seen[name] = v, true, true
 	}
 }
 
@@ -89,6 +92,7 @@ func (l *ledger) walk(dir string, selected selection, visit func(name string)) {
 // add fails only for the first page, without which the folder would be filled afresh. A full disk may cost
 // later ones, and must not keep a harvest from being settled.
 func (l *ledger) add(p page) error {
+	p.Origin = l.Origin
 	if err := l.write(p); err != nil && !l.begun() {
 		return err
 	}

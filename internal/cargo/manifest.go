@@ -28,6 +28,7 @@ type Entry struct {
 	Size     int64       // of a file
 	Target   string      // of a link
 	parts    []part
+	origin   int64 // of the folder that it was harvested from; zero if it overrides all others
 }
 
 // part is a stretch of a blob. A file is its parts, end to end.
@@ -69,6 +70,9 @@ func (m Manifest) sort() {
 	slices.SortFunc(m, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
 }
 
+// Has reports whether m lists a path.
+func (m Manifest) Has(name string) bool { return m.find(name) != nil }
+
 // find returns the entry at a path, or nil.
 func (m Manifest) find(name string) *Entry {
 	i, found := slices.BinarySearchFunc(m, name, func(e Entry, name string) int { return strings.Compare(e.Path, name) })
@@ -76,31 +80,6 @@ func (m Manifest) find(name string) *Entry {
 		return nil
 	}
 	return &m[i]
-}
-
-// merge returns what is left when changes are made in turn.
-func merge(changes []Manifest) Manifest {
-	last := map[string]Entry{}
-	for _, m := range changes {
-		for _, e := range m {
-			// One machine's removal of a folder says nothing of what others have put in theirs.
-			if e.Kind != Gone || last[e.Path].Kind != Dir {
-				last[e.Path] = e
-			}
-		}
-	}
-	var merged Manifest
-	for _, e := range last {
-		orphan := false
-		for above := range parents(e.Path) {
-			orphan = orphan || last[above].Kind != Dir
-		}
-		if e.Kind != Gone && !orphan {
-			merged = append(merged, e)
-		}
-	}
-	merged.sort()
-	return merged
 }
 
 // parents yields the folders above a path, from the nearest, without the top.

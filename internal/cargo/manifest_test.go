@@ -26,10 +26,14 @@ func TestAManifestCannotNameAPlaceOutsideItsFolder(t *testing.T) {
 }
 
 func TestLaterChangesWin(t *testing.T) {
-	equal(t, paths(merge([]Manifest{
+	h := history{}
+	for _, changes := range []Manifest{
 		{{Path: "a", Kind: Dir}, {Path: "a/1"}, {Path: "b", Kind: Dir}, {Path: "b/1"}, {Path: "c"}},
 		{{Path: "a", Kind: Gone}, {Path: "a/2", Kind: Gone}, {Path: "b", Kind: Link}, {Path: "c", Kind: Gone}},
-	})), []string{"a/", "a/1", "b@"})
+	} {
+		h.add(changes)
+	}
+	equal(t, paths(h.latest()), []string{"a/", "a/1", "a/2 gone", "b@", "c gone"})
 }
 
 func TestPathsAndPatternsSelect(t *testing.T) {

@@ -4,6 +4,10 @@ import (
 	"cmp"
 	"fmt"
 	"io"
+	"io/fs"
+	"os"
+	"path"
+	"path/filepath"
 	"time"
 
 	"github.com/spf13/cobra"
@@ -20,8 +24,8 @@ func newFetchCommand() *cobra.Command {
 		Short: "Put the outputs of a job that ran on other machines in its folder",
 		Long: `Put what a job named with --output in its folder, as far as it has come back.
 
-A file that has changed here since the job was submitted is kept. The job's version
-is put beside it, as NAME.job7, and the exit code is 1.
+A file that did not go along with the job, or has changed since, is kept. The job's
+version is put beside it, as NAME.job7, and the exit code is 1.
 
 The server keeps outputs until they have been fetched, and for a week after.`,
 		Args:              oneJob,
@@ -38,7 +42,8 @@ The server keeps outputs until they have been fetched, and for a week after.`,
 		}),
 	}
 	cmd.Flags().StringVar(&options.Into, "into", "", "put them in `FOLDER`, and not in the job's own")
-	cmd.Flags().BoolVar(&options.Force, "force", false, "replace files that are newer than the job")
+	cmd.Flags().BoolVar(&options.Force, "force", false, "replace files that the job did not see")
+	cmd.Flags().BoolVar(&options.AllVersions, "all-versions", false, "where hosts wrote one path differently, put the other versions beside the last")
 	cmd.Flags().BoolVar(&discard, "discard", false, "drop them from the server, and fetch nothing")
 	cmd.MarkFlagsMutuallyExclusive("discard", "into")
 	cmd.MarkFlagsMutuallyExclusive("discard", "force")
@@ -55,6 +60,9 @@ func fetchOutputs(cmd *cobra.Command, server *client.Client, id int64, options c
 	fetched, err := fetch(cmd, server, id, options)
 	if err != nil {
 		return err
+	}
+	if job.State.Final() && (fetched != nil || options.Into == "") {
+		warnOfAbsentOutputs(cmd, &job.Job, cmp.Or(options.Into, job.Dir))
 	}
 	if fetched == nil {
 		return present(cmd, client.Fetched{Dir: job.Dir}, func(w io.Writer) {
@@ -85,6 +93,17 @@ func fetch(cmd *cobra.Command, server *client.Client, id int64, options client.F
 	return server.Fetch(cmd.Context(), id, options)
 }
 
+// warnOfAbsentOutputs is for a finished job whose outputs have been fetched into dir. A slip in a name would
+// otherwise pass in silence.
+func warnOfAbsentOutputs(cmd *cobra.Command, job *api.Job, dir string) {
+	for _, output := range job.Output {
+		matches, _ := fs.Glob(os.DirFS(dir), path.Clean(output))
+		if _, err := os.Lstat(filepath.Join(dir, output)); err != nil && len(matches) == 0 {
+			cmd.PrintErrf("charter: --output %s matched nothing\n", printable(output))
+		}
+	}
+}
+
 func whyNoOutputs(job *api.Job) string {
 	switch {
 	case job.Cargo == nil:
@@ -105,6 +124,10 @@ func writeFetched(w io.Writer, id int64, fetched *client.Fetched) {
 		fmt.Fprintf(w, "; %d already there", fetched.Same)
 	}
 	fmt.Fprintln(w)
+	if n := len(fetched.Contested); n > 0 {
+		fmt.Fprintf(w, "warning: hosts wrote different versions of %s, such as %s; you have the last, and 'charter fetch --all-versions %d' adds the others\n",
+			count(n, "path"), printable(fetched.Contested[0]), id)
+	}
 	if len(fetched.Conflicts) == 0 {
 		return
 	}

@@ -71,6 +71,11 @@ func runJob(cmd *cobra.Command, server *client.Client, args []string) error {
 	if !answer.Accepted {
 		return exitStatus(exitRefused)
 	}
+	if answer.Cargo != nil || job.Setup != "" || job.Image != "" {
+		ctx, stop := context.WithCancel(cmd.Context())
+		defer stop()
+		go r.tellOfTransfers(ctx)
+	}
 	return r.follow(interrupted)
 }
 
@@ -147,7 +152,7 @@ func (r jobRun) fetch(job *api.JobDetail) error {
 	if err != nil {
 		return fmt.Errorf("cannot fetch the outputs: %w\nthe server keeps them; try 'charter fetch %d'", err, r.id)
 	}
-	if fetched == nil {
+	if warnOfAbsentOutputs(r.cmd, &job.Job, job.Dir); fetched == nil {
 		return nil
 	}
 	err = r.announce(fetched, func(w io.Writer) { writeFetched(w, r.id, fetched) })
@@ -166,5 +171,21 @@ func (r jobRun) explainWait() {
 	job, err := r.server.Job(r.cmd.Context(), r.id)
 	if err == nil && job.State == api.Waiting && len(job.Attempts) == 0 {
 		r.cmd.PrintErrln(printable(because(fmt.Sprintf("job %d is waiting", r.id), job.Why)))
+	}
+}
+
+// tellOfTransfers prints whole lines, and seldom, since the tasks' output goes to the same terminal.
+func (r jobRun) tellOfTransfers(ctx context.Context) {
+	said := ""
+	for ticks := time.Tick(5 * time.Second); ; {
+		select {
+		case <-ctx.Done():
+			return
+		case <-ticks:
+		}
+		if job, err := r.server.Job(ctx, r.id); err == nil && len(job.Transfers) > 0 && transferring(job.Transfers[0]) != said {
+			said = transferring(job.Transfers[0])
+			r.cmd.PrintErrln(printable(said))
+		}
 	}
 }

@@ -78,6 +78,9 @@ func CheckPaths(field string, paths ...string) *FieldError {
 		if err := checkText(field, MaxDirBytes, path); err != nil {
 			return err
 		}
+		if strings.Contains(path, "**") {
+			return invalid(field, "%.100q has **, which is not supported; name the folder, or write one * for each level", path)
+		}
 		if !filepath.IsLocal(path) {
 			return invalid(field, "%.100q is not inside the job's folder; give a relative path that stays within it", path)
 		}

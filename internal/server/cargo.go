@@ -7,6 +7,7 @@ import (
 	"io"
 	"io/fs"
 	"net/http"
+	"path/filepath"
 	"slices"
 	"strings"
 
@@ -31,6 +32,18 @@ func travel(r *api.JobRequest, step *job.Step, s *site.Site) (leaves, needsFolde
 		}
 	}
 	return leaves, needsFolder
+}
+
+// sharedName returns the name by which a pool shares a job's folder, if the submitter got there through a link.
+func sharedName(r *api.JobRequest, s *site.Site) string {
+	for i := range s.Pools {
+		if pool := &s.Pools[i]; !r.Away && len(pool.SSH.Shared) > 0 && !driver.Shares(pool, r.Dir) {
+			if resolved, err := filepath.EvalSymlinks(r.Dir); err == nil && driver.Shares(pool, resolved) {
+				return resolved
+			}
+		}
+	}
+	return r.Dir
 }
 
 func needsCargo(message string) *api.Error {

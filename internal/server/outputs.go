@@ -25,16 +25,39 @@ func (s *server) outputs(ctx context.Context, in *jobInput) (*api.Outputs, error
 		return nil, err
 	}
 	m, outputs, err := s.outputsOf(history.Job)
-	if err == nil && len(m) > 0 {
-		_, err = s.cargo.Save(m)
+	if err != nil || len(m) == 0 {
+		return outputs, err
+	}
+	if _, err = s.cargo.Save(m); err != nil {
+		return nil, err
+	}
+	// With one task on one node, a second version is that of a later attempt.
+	if steps := history.Job.Spec.Steps; len(steps) > 1 || steps[0].Tasks() > 1 || steps[0].Nodes > 1 {
+		err = s.addRivals(ctx, in.ID, m, outputs)
 	}
 	return outputs, err
+}
+
+func (s *server) addRivals(ctx context.Context, id job.ID, m cargo.Manifest, outputs *api.Outputs) error {
+	rivals, err := s.cargo.Rivals(ctx, id.OutputsHold())
+	if rivals = slices.DeleteFunc(rivals, func(r cargo.Rival) bool { return !m.Has(r.Of) }); len(rivals) == 0 {
+		return err
+	}
+	all, err := s.cargo.Save(m.With(rivals))
+	outputs.AllVersions = all.String()
+	outputs.Contested = slices.Compact(each(rivals, func(r cargo.Rival) string { return escapeBytes(r.Of) }))
+	return err
 }
 
 func (s *server) outputsOf(j *job.Job) (cargo.Manifest, *api.Outputs, error) {
 	outputs := &api.Outputs{Dir: []byte(j.Spec.Dir), Since: renderTime(j.Submitted)}
 	if j.Spec.Cargo != nil {
 		outputs.Since = renderTime(cmp.Or(j.Spec.Cargo.Taken, j.Submitted))
+		if id, err := cargo.ParseID(j.Spec.Cargo.Manifest); err == nil {
+			if _, err := s.cargo.Manifest(id); err == nil {
+				outputs.Sent = id.String()
+			}
+		}
 	}
 	var named []string
 	for i := range j.Spec.Steps {
@@ -42,7 +65,7 @@ func (s *server) outputsOf(j *job.Job) (cargo.Manifest, *api.Outputs, error) {
 	}
 	m, err := s.cargo.Merged(j.ID.OutputsHold())
 	// A host has no say over the rest of the user's folder.
-	if m = m.Under(named); len(m) == 0 {
+	if m = slices.DeleteFunc(m, func(e cargo.Entry) bool { return e.Kind == cargo.Gone }).Under(named); len(m) == 0 {
 		return nil, outputs, err
 	}
 	outputs.Manifest = m.ID().String()

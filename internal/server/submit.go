@@ -31,6 +31,7 @@ func (s *server) book(ctx context.Context, r api.JobRequest, submit world.Submit
 	if err := decodeBase64(&r); err != nil {
 		return nil, err
 	}
+	r.Dir = sharedName(&r, s.site)
 	spec, err := buildSpec(r, s.site)
 	if err != nil {
 		return nil, err

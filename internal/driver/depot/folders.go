@@ -197,6 +197,8 @@ func (s *Service) Harvest(h Harvest, crop *Crop) error {
 		gather := folder.Harvest
 		if h.All {
 			gather = folder.Capture
+		} else if h.Place != WorkFolder(w.id) { // a checkpoint's removals hold against its earlier saves
+			gather = folder.Mirror
 		}
 		id, err := gather(w.ctx, h.Paths)
 		if crop.Manifest, crop.Receipt = id, id; err != nil || !h.All {
