@@ -52,7 +52,7 @@ func writeTerms(w io.Writer, answer *api.Answer, asked *api.JobRequest) {
 	if answer.Cargo != nil {
 		facts.add("sent along", filesOf(answer.Cargo.Files, answer.Cargo.SizeBytes))
 		if len(asked.Output) == 0 {
-			facts.add("comes back", "only its logs; name the files that it writes with --output")
+			facts.add("comes back", "from other machines, only its logs; name the files that it writes with --output")
 		}
 	}
 	facts.write(w)
