@@ -9,6 +9,7 @@ import (
 	"testing"
 	"time"
 
+	"charter/internal/driver"
 	"charter/internal/driver/drivertest"
 	"charter/internal/job"
 	"charter/internal/runner"
@@ -341,4 +342,28 @@ func TestOnlyOthersUseOfAGPUIsReported(t *testing.T) {
 	r.Do(w.Stop())
 	r.AwaitRelease(w)
 	expect(t, "the task's GPU", stdout(r, w), "0\n")
+}
+
+func TestOutputsFollowATaskWithACheckpointDir(t *testing.T) {
+	r := drivertest.NewWithHosts(t, nil)
+	w := r.Away(`echo $CHARTER_ATTEMPT >> log; echo $$ > $SYNC/pid; [ $CHARTER_RESUMED ] || await never`, x)
+	w.Interrupt, w.CheckpointDir, w.Outputs = job.Checkpoint, "ck", []string{"log"}
+	r.Do(w.Start)
+	r.PID("pid")
+	r.Do(w.MakeWay())
+	r.AwaitRelease(w)
+	r.Run(r.Again(w, job.Task{Attempt: 2, Resumed: true}, y))
+	expect(t, "outputs", r.Outputs(w), "log=1\n2")
+}
+
+func TestAJobThatIsCopiedUnaskedGivesBackAllThatChanged(t *testing.T) {
+	r := drivertest.NewWithHosts(t, nil)
+	r.Write("in", "1", 0o600)
+	w := r.Away(`cp in model`, here)
+	driver.DefaultOutputs(r.Site, w.Spec)
+	expect(t, "outputs of a job that runs in place", len(w.Outputs), 0)
+	w.Interrupt = job.Checkpoint
+	driver.DefaultOutputs(r.Site, w.Spec)
+	r.Run(w)
+	expect(t, "outputs", r.Outputs(w), "model=1")
 }

@@ -31,6 +31,20 @@ func routeOf(s *site.Site, spec *job.Spec, step *job.Step, pool *site.Pool) rout
 	return r
 }
 
+// DefaultOutputs makes all that changes in its folder the output of a job that names none, if it may run in a
+// copy on a host that sees the folder itself. Its user has no reason to expect that files would be left behind.
+func DefaultOutputs(s *site.Site, spec *job.Spec) {
+	named := func(step job.Step) bool { return len(step.Outputs) > 0 }
+	copied := func(step job.Step) bool {
+		return slices.ContainsFunc(poolsOf(s, &step), func(p *site.Pool) bool { return sees(p, spec) && routeOf(s, spec, &step, p).folder })
+	}
+	if !slices.ContainsFunc(spec.Steps, named) && slices.ContainsFunc(spec.Steps, copied) {
+		for i := range spec.Steps {
+			spec.Steps[i].Outputs = []string{"."}
+		}
+	}
+}
+
 func isRemote(pool *site.Pool) bool { return pool.Driver == site.SSHDriver }
 
 // sees reports whether a pool's hosts have a job's folder under its own path.

@@ -11,7 +11,8 @@ import (
 )
 
 // A checkpoint is two things in a pool's store. All ranks' changes to $CHARTER_CHECKPOINT are merged in one
-// hold. What tasks have written in the work folder, or in the step's CheckpointDir, has a hold for each rank.
+// hold. What tasks have written in the work folder, or in the step's CheckpointDir and Outputs, has a hold
+// for each rank.
 
 // checkpoint says where one task's is kept.
 type checkpoint struct {
@@ -40,7 +41,9 @@ func (v *visit) save(c *depot.Client, p *part, task job.Task) error {
 	if err != nil || !p.folder {
 		return err
 	}
-	folder := depot.Harvest{Place: depot.WorkFolder(v.job), Paths: []string{cmp.Or(p.step().CheckpointDir, ".")}, All: true}
+	// Outputs go too, or those that the task goes on with elsewhere would replace them.
+	paths := append([]string{cmp.Or(p.step().CheckpointDir, ".")}, p.step().Outputs...)
+	folder := depot.Harvest{Place: depot.WorkFolder(v.job), Paths: paths, All: true}
 	return v.reap(c, point.store, folder, "checkpoint", func(id cargo.ID) error {
 		return point.store.HoldOnly(point.folderHold(p.terms.Key.Rank), id)
 	})

@@ -57,6 +57,7 @@ func (s *server) load(spec *job.Spec, r *api.JobRequest, quote bool) error {
 			return err
 		}
 	}
+	driver.DefaultOutputs(s.site, spec)
 	s.loop.traffic.Reckon(spec)
 	return nil
 }
