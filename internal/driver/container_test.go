@@ -65,14 +65,18 @@ func TestATaskRunsInItsContainerWhichGoesWithIt(t *testing.T) {
 
 func TestAnImageThatCannotBeHadFailsTheTask(t *testing.T) {
 	r := drivertest.NewWithHosts(t, func(r *drivertest.Rig) { r.Install("docker", standInDocker) })
-	for image, want := range map[string]string{
-		"missing":   "on x, fetching the image failed: exit status 1",
-		"local.sif": "on x, the host cannot run containers: its PATH has no apptainer",
-	} {
-		w := r.Away(`true`, x)
-		w.Container = image
-		expect(t, "detail", r.Run(w).Detail, want)
-	}
+	w := r.Away(`true`, x)
+	w.Container = "missing"
+	expect(t, "detail", r.Run(w).Detail, "on x, fetching the image failed: exit status 1")
+}
+
+func TestAMissingEngineIsAMisfireUntilNoHostIsLeft(t *testing.T) {
+	r := drivertest.NewWithHosts(t, nil)
+	w := r.Away(`true`, x)
+	w.Container, w.Pool = "local.sif", "lab"
+	r.Do(w.Start)
+	r.Expect(w, "misfired on 3, released")
+	expect(t, "detail", r.Run(r.Again(w, w.Grant.Tasks[0], y)).Detail, "on y, the host cannot run containers: its PATH has no apptainer")
 }
 
 func TestApptainerGetsItsVariablesByPrefix(t *testing.T) {

@@ -52,6 +52,9 @@ type Driver struct {
 	grants  map[plan.GrantID]*grant
 	events  []world.Event // yet to be reported
 	started bool          // Do has been called
+
+	trials   trials
+	setbacks []setback
 }
 
 var _ world.Driver = (*Driver)(nil)
@@ -76,7 +79,7 @@ func Open(config Config) (*Driver, error) {
 	if config.Now == nil {
 		config.Now = time.Now
 	}
-	d := &Driver{config: config, stores: newStores(home, config.Site), news: make(chan struct{}, 1), grants: map[plan.GrantID]*grant{}}
+	d := &Driver{config: config, stores: newStores(home, config.Site), news: make(chan struct{}, 1), grants: map[plan.GrantID]*grant{}, trials: trials{}}
 	d.open, d.close = context.WithCancel(context.Background())
 	d.makeStations()
 	d.running.Go(d.passOnEvents)
@@ -120,6 +123,7 @@ func (d *Driver) Do(effects []world.Effect) {
 			s.start()
 		}
 	}
+	d.judgeSetbacks()
 	d.flush()
 }
 
@@ -157,6 +161,7 @@ func (d *Driver) forget(id plan.GrantID) {
 }
 
 func (d *Driver) clear(id job.ID) {
+	delete(d.trials, id)
 	for _, s := range d.stations {
 		if s.line != nil && s.line.jobs[id] != nil {
 			s.line.clear(id)

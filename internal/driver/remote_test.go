@@ -367,3 +367,19 @@ func TestAJobThatIsCopiedUnaskedGivesBackAllThatChanged(t *testing.T) {
 	r.Run(w)
 	expect(t, "outputs", r.Outputs(w), "model=1")
 }
+
+func TestAFailedSetupIsTheHostsFaultOnlyIfItWorksElsewhere(t *testing.T) {
+	for code, want := range []string{"misfired on 3, released", "began 1, failed 1, released"} {
+		r := drivertest.NewWithHosts(t, nil)
+		w := r.Away(`true`, x).Times(1)
+		w.Setup = fmt.Sprintf(`case $PWD in *-x/work/*) echo $$ > $SYNC/failed; exit 1;; esac; %s; exit %d`, slowSetup, code)
+		other := r.Again(w, job.Task{Index: 2, Attempt: 1}, y)
+		r.Do(w.Start, other.Start)
+		r.PID("failed")
+		r.Run(r.Away(`true`, x))
+		expect(t, "while the other set-up runs", r.Story(w), "")
+		r.Touch("go")
+		r.Expect(w, want)
+		expect(t, "the other's exit code", r.Result(other).ExitCode, code)
+	}
+}

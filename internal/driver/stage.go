@@ -95,23 +95,34 @@ func (v *visit) once(key stagingKey, task job.Task, do func(*depot.Client) (depo
 }
 
 func (v *visit) conclude(p *part, readiness depot.Readiness, err error) {
-	if v.ctx.Err() != nil || v.station.line != v.line || v.parts[p.terms.Key] != p || p.known || p.grant.ending() {
-		return
+	defer v.judgeSetbacks()
+	if err == nil && v.ctx.Err() == nil {
+		v.noteTrial(p, readiness.Veto == nil)
 	}
 	switch {
-	case err == nil:
-		p.engine, p.veto = readiness.Engine, readiness.Veto
-	case depot.Refused(err) && v.remote:
+	case !v.awaits(p):
+	case err != nil && depot.Refused(err) && v.remote:
 		v.misfire(p, err)
-		return
-	default: // no other host would fare better
-		p.veto = &runner.Veto{ExitCode: runner.ExitCannotRun, Detail: err.Error()}
-	}
-	if p.veto == nil {
+	case err != nil: // no other host would fare better
+		v.fail(p, &runner.Veto{ExitCode: runner.ExitCannotRun, Detail: err.Error()})
+	case readiness.SetupFailed || readiness.NoEngine:
+		v.setbacks = append(v.setbacks, setback{v, p, readiness})
+	case readiness.Veto != nil:
+		v.fail(p, readiness.Veto)
+	default:
+		p.engine = readiness.Engine
 		v.makeReady(p)
-		return
 	}
-	p.veto = &runner.Veto{ExitCode: p.veto.ExitCode, Detail: fmt.Sprintf("on %s, %s", v.name, p.veto.Detail), Log: p.veto.Log}
+}
+
+// awaits reports whether the outcome of a part's staging on this line still matters.
+func (v *visit) awaits(p *part) bool {
+	return v.ctx.Err() == nil && v.station.line == v.line && v.parts[p.terms.Key] == p && !p.known && !p.grant.ending()
+}
+
+// fail has a part's tasks fail without being started.
+func (v *visit) fail(p *part, veto *runner.Veto) {
+	p.veto = &runner.Veto{ExitCode: veto.ExitCode, Detail: fmt.Sprintf("on %s, %s", v.name, veto.Detail), Log: veto.Log}
 	p.grant.wish.Stop = true // for the other ranks
 	v.order(p.grant)
 }
@@ -121,6 +132,9 @@ func (v *visit) prepare(c *depot.Client, p *part, terms runner.Order, skew time.
 	spec, step := p.grant.spec, p.step()
 	if p.folder {
 		if err := v.bringCargo(c, spec); err != nil {
+			if r.Veto = v.vetoIfTooLarge(c, spec.Cargo, err); r.Veto != nil {
+				return r, nil
+			}
 			return r, fmt.Errorf("the job's folder could not be put in place: %w", err)
 		}
 		if err := v.bringOutputs(c, inherited(spec, terms.Step), skew); err != nil {

@@ -34,6 +34,9 @@ type Readiness struct {
 	Engine runner.Engine // for the order's container
 	Took   time.Duration // zero if it had been done before
 	Veto   *runner.Veto  // nil unless it failed
+
+	// Why it failed, where another host may fare better.
+	SetupFailed, NoEngine bool
 }
 
 // setupRecord says that a set-up has succeeded. It holds for one boot, since what that wrote was not synced.
@@ -57,6 +60,7 @@ func (s *Service) SetUp(setup Setup, r *Readiness) error {
 		if c := order.Container; c != nil {
 			if c.Engine, err = runner.FindEngine(w.ctx, c.Image); err != nil {
 				r.Veto = &runner.Veto{ExitCode: runner.ExitCannotRun, Detail: fmt.Sprintf("the host cannot run containers: %v", err)}
+				r.NoEngine = true
 				return w.ctx.Err()
 			}
 			if r.Engine, image = c.Engine, c.Image; setup.Script == "" {
@@ -101,7 +105,7 @@ func (w *workplace) runOnce(order runner.Order, name, what string, r *Readiness)
 		if ctx.Err() != nil {
 			failure = fmt.Errorf("it had not ended after %v", longestSetup)
 		}
-		r.Veto = veto(what, failure, log)
+		r.Veto, r.SetupFailed = veto(what, failure, log), true
 		return nil
 	}
 	if err := log.Chmod(0o600); err != nil { // which reads the clock

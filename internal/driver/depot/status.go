@@ -26,6 +26,8 @@ type Status struct {
 	Occupied []int    // positions in GPUs of those that others use
 	Unfit    string   // why it can take no task; empty if it can
 
+	Free unit.Bytes // on the home's disk
+
 	Asked, Answered unit.Time // by its clock
 }
 
@@ -40,6 +42,9 @@ func (s *Service) Status(_ None, status *Status) error {
 	*status = Status{Asked: unit.FromTime(time.Now()), Home: d.home, GPUs: d.gpus(), Unfit: d.lacksRoom()}
 	if status.Unfit != "" && d.remote && d.store.Sweep(cargo.Cache{Grace: cache.Grace}) == nil {
 		status.Unfit = d.lacksRoom()
+	}
+	if disk := new(unix.Statfs_t); unix.Statfs(d.home, disk) == nil {
+		status.Free = unit.Bytes(disk.Bavail) * unit.Bytes(disk.Bsize)
 	}
 	if len(status.GPUs) > 0 {
 		status.Occupied = runner.OccupiedGPUs(status.GPUs)
