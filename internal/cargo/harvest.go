@@ -3,6 +3,8 @@ package cargo
 import (
 	"context"
 	"errors"
+	"maps"
+	"slices"
 	"sync"
 	"time"
 )
@@ -22,25 +24,32 @@ type harvest struct {
 // room, the harvest is served from the files themselves, by this Store value only; should they change
 // meanwhile, its transfer fails, and a new harvest is needed.
 func (f *Folder) Harvest(ctx context.Context, paths []string) (ID, error) {
-	return f.harvest(ctx, paths, false)
+	return f.harvest(ctx, paths, false, nil)
+}
+
+// Glean is Harvest, but leaves out what it has no permission to read, and names that.
+func (f *Folder) Glean(ctx context.Context, paths []string) (_ ID, unreadable []string, _ error) {
+	denied := map[string]bool{}
+	id, err := f.harvest(ctx, paths, false, denied)
+	return id, slices.Sorted(maps.Keys(denied)), err
 }
 
 // Mirror is Harvest for a folder that is the only live copy of what was checked out: in a merge, its changes and
 // removals override those of any other.
 func (f *Folder) Mirror(ctx context.Context, paths []string) (ID, error) {
-	return f.harvest(ctx, paths, true)
+	return f.harvest(ctx, paths, true, nil)
 }
 
-func (f *Folder) harvest(ctx context.Context, paths []string, overrides bool) (ID, error) {
+func (f *Folder) harvest(ctx context.Context, paths []string, overrides bool, denied map[string]bool) (ID, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	selected := selectPaths(paths)
-	s, m, err := f.look(ctx, selected, func(version) bool { return true })
+	s, m, err := f.look(ctx, selected, denied, func(version) bool { return true })
 	if err != nil {
 		return ID{}, err
 	}
 	f.ledger.walk(".", selected, func(name string) {
-		if _, there := s.found[name]; !there {
+		if _, there := s.found[name]; !there && !s.hides(name) {
 			m, s.found[name] = append(m, Entry{Path: name, Kind: Gone}), stamp{Kind: Gone}
 		}
 	})
@@ -60,7 +69,7 @@ func (f *Folder) Capture(ctx context.Context, paths []string) (ID, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	selected := selectPaths(paths)
-	s, m, err := f.look(ctx, selected, func(v version) bool { return v.Original })
+	s, m, err := f.look(ctx, selected, nil, func(v version) bool { return v.Original })
 	if err != nil {
 		return ID{}, err
 	}
@@ -74,8 +83,8 @@ func (f *Folder) Capture(ctx context.Context, paths []string) (ID, error) {
 }
 
 // look lists what is selected, less the known versions that are to be left out.
-func (f *Folder) look(ctx context.Context, selected selection, leave func(version) bool) (*scan, Manifest, error) {
-	s := &scan{top: f.Path(), throughLinks: true, found: map[string]stamp{}}
+func (f *Folder) look(ctx context.Context, selected selection, denied map[string]bool, leave func(version) bool) (*scan, Manifest, error) {
+	s := &scan{top: f.Path(), throughLinks: true, found: map[string]stamp{}, denied: denied}
 	if err := s.walk(ctx, ".", selected); err != nil {
 		return nil, nil, err
 	}

@@ -9,6 +9,8 @@ import (
 	"path/filepath"
 	"syscall"
 	"time"
+
+	"golang.org/x/sys/unix"
 )
 
 // stamp tells versions of a file apart without reading them. No program can set a file's time of change.
@@ -59,6 +61,7 @@ type scan struct {
 	skip         func(name string) bool               // may be nil
 	enter        func(dir string, has []string) error // is told of each folder before its entries; may be nil
 	found        map[string]stamp
+	denied       map[string]bool // what may not be read, and is passed over; if nil, that is an error
 }
 
 func (s *scan) walk(ctx context.Context, dir string, selected selection) error {
@@ -91,11 +94,29 @@ func (s *scan) walk(ctx context.Context, dir string, selected selection) error {
 		case beneath.all() && stampOf(info).Kind != Gone:
 			s.found[name] = stampOf(info)
 		}
-		if err != nil {
+		if err != nil && !s.passesOver(name, err) {
 			return err
 		}
 	}
 	return ctx.Err()
+}
+
+// passesOver notes a name that may not be read, if the scan is to go on without such.
+func (s *scan) passesOver(name string, err error) bool {
+	if s.denied == nil || !errors.Is(err, fs.ErrPermission) {
+		return false
+	}
+	s.denied[name] = true
+	delete(s.found, name)
+	return true
+}
+
+// hides reports whether a name is, or is beneath, one that was passed over.
+func (s *scan) hides(name string) bool {
+	for name != "." && !s.denied[name] {
+		name = path.Dir(name)
+	}
+	return s.denied[name]
 }
 
 func (s *scan) read(dir string, selected selection) ([]string, error) {
@@ -114,7 +135,7 @@ func (s *scan) read(dir string, selected selection) ([]string, error) {
 func (s *scan) manifest(wanted func(name string, now stamp) bool) (Manifest, error) {
 	listed := map[string]bool{}
 	for name, now := range s.found {
-		if wanted(name, now) {
+		if wanted(name, now) && !s.unreadable(name, now) {
 			for ; name != "." && !listed[name]; name = path.Dir(name) {
 				listed[name] = true
 			}
@@ -136,6 +157,10 @@ func (s *scan) manifest(wanted func(name string, now stamp) bool) (Manifest, err
 	}
 	m.sort()
 	return m, nil
+}
+
+func (s *scan) unreadable(name string, now stamp) bool {
+	return s.denied != nil && now.Kind == File && s.passesOver(name, unix.Access(filepath.Join(s.top, name), unix.R_OK))
 }
 
 // unlessVanished drops the error of a file that was removed or replaced after it had been seen.

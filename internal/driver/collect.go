@@ -3,6 +3,8 @@ package driver
 import (
 	"cmp"
 	"fmt"
+	"slices"
+	"strconv"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -26,6 +28,9 @@ func (c *courier) collect(ended []*ending) {
 		// A checkpoint step's plan has to cover a save, which a task that is done does not make.
 		if saved := ended[0].result.Outcome == job.Interrupted; err == nil && try == 1 && (saved || !c.part.saves) {
 			c.config.Traffic.noteCollection(c.name, c.part.step(), time.Since(began))
+		}
+		if err == nil {
+			c.blameForUnreadable(ended[len(ended)-1])
 		}
 		if err == nil || c.ctx.Err() != nil {
 			return
@@ -58,6 +63,36 @@ func (e *ending) lose(detail string) {
 		r.Saved, r.Killed = false, true
 	}
 	r.Detail = strings.TrimPrefix(r.Detail+"; "+detail, "; ")
+}
+
+func (v *visit) noteUnreadable(names []string) {
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	for _, name := range names {
+		if _, known := v.unreadable[name]; !known {
+			v.unreadable[name] = false
+		}
+	}
+}
+
+// blameForUnreadable fails a task for the outputs that have newly been left behind. Each counts once, since
+// the job's later tasks share the folder.
+func (v *visit) blameForUnreadable(e *ending) {
+	const mostNamed = 10
+	v.mu.Lock()
+	defer v.mu.Unlock()
+	var names []string
+	for name, blamed := range v.unreadable {
+		if !blamed {
+			names, v.unreadable[name] = append(names, strconv.Quote(name)), true
+		}
+	}
+	if slices.Sort(names); len(names) > mostNamed {
+		names = append(names[:mostNamed], fmt.Sprintf("and %d more", len(names)-mostNamed))
+	}
+	if len(names) > 0 {
+		e.lose(fmt.Sprintf("on %s, there is no permission to read these outputs: %s", v.name, strings.Join(names, ", ")))
+	}
 }
 
 func (c *courier) fetch(ended []*ending) error {
@@ -121,6 +156,7 @@ func (v *visit) reap(c *depot.Client, into *cargo.Store, h depot.Harvest, what s
 	v.reaping.Lock()
 	defer v.reaping.Unlock()
 	crop, err := c.Harvest(v.ctx, h)
+	v.noteUnreadable(crop.Unreadable)
 	if err != nil || crop.Manifest.IsZero() {
 		return err
 	}

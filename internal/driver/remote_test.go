@@ -383,3 +383,16 @@ func TestAFailedSetupIsTheHostsFaultOnlyIfItWorksElsewhere(t *testing.T) {
 		expect(t, "the other's exit code", r.Result(other).ExitCode, code)
 	}
 }
+
+func TestUnreadableOutputsAreNamedAndTheRestComeBack(t *testing.T) {
+	if os.Getuid() == 0 {
+		t.Skip("root can read everything")
+	}
+	r := drivertest.NewWithHosts(t, nil)
+	w := r.Away(`[ $CHARTER_TASK = 2 ] && exit; mkdir -p o/c; echo a > o/a; echo b > o/b; chmod 0 o/b o/c`, x).Times(1)
+	w.Outputs = []string{"o"}
+	got := r.Run(w)
+	expect(t, "result", fmt.Sprint(got.Outcome, " ", got.Detail), `failed on x, there is no permission to read these outputs: "o/b", "o/c"`)
+	expect(t, "outputs", r.Outputs(w), "o/a=a")
+	expect(t, "the next task", r.Run(r.Again(w, job.Task{Index: 2, Attempt: 1}, x)).Outcome, job.Succeeded)
+}

@@ -23,12 +23,14 @@ type visit struct {
 	harvests map[int]*batcher // by step
 	reaping  sync.Mutex       // harvests must be stored in the order in which they were made
 	bringing sync.Mutex
+
+	unreadable map[string]bool // outputs, and whether a task has failed for them
 }
 
 func (l *line) visit(id job.ID) *visit {
 	v := l.jobs[id]
 	if v == nil {
-		v = &visit{line: l, job: id, stagings: map[stagingKey]*staging{}, harvests: map[int]*batcher{}}
+		v = &visit{line: l, job: id, stagings: map[stagingKey]*staging{}, harvests: map[int]*batcher{}, unreadable: map[string]bool{}}
 		v.ctx, v.cancel = context.WithCancel(l.ctx)
 		l.jobs[id] = v
 	}

@@ -180,6 +180,8 @@ type Crop struct {
 	Place    Place
 	Manifest cargo.ID // to pull; zero if there is nothing
 	Receipt  cargo.ID
+
+	Unreadable []string // outputs that were left out
 }
 
 // Harvest puts files in the host's store.
@@ -194,7 +196,10 @@ func (s *Service) Harvest(h Harvest, crop *Crop) error {
 		if _, err := os.Stat(folder.Path()); err != nil {
 			return unlessMissing(err)
 		}
-		gather := folder.Harvest
+		gather := func(ctx context.Context, paths []string) (id cargo.ID, err error) {
+			id, crop.Unreadable, err = folder.Glean(ctx, paths)
+			return id, err
+		}
 		if h.All {
 			gather = folder.Capture
 		} else if h.Place != WorkFolder(w.id) { // a checkpoint's removals hold against its earlier saves
