@@ -5,6 +5,7 @@ import (
 	"math/rand/v2"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -206,4 +207,17 @@ func TestRandomFaultsLoseNoOutputAndRepeatNoTask(t *testing.T) {
 		}
 		r.Do(w.Forget())
 	}
+}
+
+func TestAHostIsNotUpWhileItsRunnerIsSlowToArrive(t *testing.T) {
+	r := drivertest.NewWithHosts(t, func(r *drivertest.Rig) {
+		r.Install("uname", fmt.Sprintf("#!/bin/sh\nuntil [ -e '%s/go' ]; do sleep 0.05; done; PATH=${PATH#*:} exec uname \"$@\"", r.Dir))
+	})
+	told := func(e world.Event) func() bool {
+		return func() bool { return slices.Contains(r.HostEvents(), e) }
+	}
+	r.Do()
+	r.Until("it is down", told(world.Reachable{Host: x, Cause: "still connecting, or installing the runner"}))
+	r.Touch("go")
+	r.Until("it is up", told(world.Reachable{Host: x, Up: true}))
 }

@@ -87,6 +87,20 @@ func (s *station) start() {
 		poke(s.needed)
 	}
 	s.running.Go(s.stayConnected)
+	if s.remote {
+		time.AfterFunc(blip, func() { s.locked(s.reportIfSlowToStart) })
+	}
+}
+
+var errSlowToStart = errors.New("still connecting, or installing the runner")
+
+// reportIfSlowToStart keeps work off a host whose first connection has neither been made nor failed. Over a slow
+// link, sending the runner takes minutes.
+func (s *station) reportIfSlowToStart() {
+	if s.line == nil && s.cause == nil && s.open.Err() == nil {
+		s.cause = errSlowToStart
+		s.reportReach()
+	}
 }
 
 func (s *station) forget(p *part) {
