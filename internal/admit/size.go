@@ -2,7 +2,6 @@ package admit
 
 import (
 	"fmt"
-	"slices"
 
 	"charter/internal/job"
 	"charter/internal/plan"
@@ -26,7 +25,7 @@ func CheckPools(s *site.Site, spec *job.Spec) error {
 func TooLarge(s *site.Site, spec *job.Spec) string {
 	for i := range spec.Steps {
 		step := &spec.Steps[i]
-		if slices.ContainsFunc(s.Pools, func(pool site.Pool) bool { return plan.Suits(&pool, step) }) {
+		if suited(s, step) {
 			continue
 		}
 		if len(spec.Steps) > 1 {
@@ -35,6 +34,15 @@ func TooLarge(s *site.Site, spec *job.Spec) string {
 		return whyTooLarge(s, step)
 	}
 	return ""
+}
+
+func suited(s *site.Site, step *job.Step) bool {
+	for p := range s.Pools {
+		if plan.Suits(&s.Pools[p], step) {
+			return true
+		}
+	}
+	return false
 }
 
 func whyTooLarge(s *site.Site, step *job.Step) string {

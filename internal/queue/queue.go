@@ -5,7 +5,6 @@
 package queue
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"sort"
@@ -92,7 +91,10 @@ func (q *Queue) SetLayout(layout *plan.Layout) {
 func (e *Entry) Queued() bool { return e.line != nil }
 
 func waitedLonger(a, b *Entry) bool {
-	return cmp.Or(cmp.Compare(a.since, b.since), cmp.Compare(a.Job, b.Job), a.Index-b.Index) < 0
+	if a.since != b.since {
+		return a.since < b.since
+	}
+	return a.Job < b.Job || a.Job == b.Job && a.Index < b.Index
 }
 
 func before(a, b *Entry) bool {
