@@ -166,13 +166,19 @@ func (b *Book) Trim(id job.ID, step int) {
 	}
 }
 
-func (b *Book) insert(s *plan.Segment) {
+// editRoom takes or gives back a segment's room, on the hosts and in its step's throttle.
+func (b *Book) editRoom(s *plan.Segment, edit plan.Edit) (*account, *stepAccount) {
 	a := b.account(s.Job)
 	step := &a.steps[s.Step]
-	b.Room.Edit(s, a.job.Spec.Steps[s.Step].Need, plan.Take)
+	b.Room.Edit(s, a.job.Spec.Steps[s.Step].Need, edit)
 	if step.throttle != nil {
-		step.throttle.Take(s.Span, plan.Lanes(s.Width))
+		step.throttle.Give(s.Span, plan.Lanes(int(edit)*s.Width))
 	}
+	return a, step
+}
+
+func (b *Book) insert(s *plan.Segment) {
+	a, step := b.editRoom(s, plan.Take)
 	if s.Grant != 0 {
 		b.insertGranted(a, s)
 		return
@@ -183,12 +189,7 @@ func (b *Book) insert(s *plan.Segment) {
 }
 
 func (b *Book) remove(s *plan.Segment) {
-	a := b.account(s.Job)
-	step := &a.steps[s.Step]
-	b.Room.Edit(s, a.job.Spec.Steps[s.Step].Need, plan.Give)
-	if step.throttle != nil {
-		step.throttle.Give(s.Span, plan.Lanes(s.Width))
-	}
+	a, step := b.editRoom(s, plan.Give)
 	if s.Grant != 0 {
 		b.removeGranted(a, s)
 		return

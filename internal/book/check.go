@@ -33,7 +33,7 @@ func (b *Book) Commit(now unit.Time, c plan.Change) error {
 	var replaced map[plan.GrantID]*plan.Segment
 	err := func() error {
 		for ; dropped < len(c.Drop); dropped++ {
-			if !b.has(c.Drop[dropped]) {
+			if !b.Has(c.Drop[dropped]) {
 				return ErrUnknown
 			}
 			if s := c.Drop[dropped]; s.Grant != 0 {
@@ -83,7 +83,8 @@ func (b *Book) accountOf(s *plan.Segment) *account {
 	return nil
 }
 
-func (b *Book) has(s *plan.Segment) bool {
+// Has reports whether this very segment is in the book.
+func (b *Book) Has(s *plan.Segment) bool {
 	a := b.accountOf(s)
 	return a != nil && (b.granted[s.Grant] == s || a.steps[s.Step].find(s) >= 0)
 }

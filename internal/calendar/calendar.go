@@ -92,11 +92,6 @@ func (c *Calendar) Free(span unit.Span) unit.Resources {
 	return m.least
 }
 
-// Fits reports whether need is free throughout span.
-func (c *Calendar) Fits(need unit.Resources, span unit.Span) bool {
-	return c.Earliest(need, span.Length(), span.Start, span.Start) == span.Start
-}
-
 // Earliest returns the first time in [from, latest] after which need is free for length, or Never.
 func (c *Calendar) Earliest(need unit.Resources, length unit.Duration, from, latest unit.Time) unit.Time {
 	start, _ := c.search(need, length, from, latest, math.MaxInt)

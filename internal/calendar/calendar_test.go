@@ -36,6 +36,14 @@ func (n naive) earliest(need unit.Resources, length unit.Duration, from, latest 
 	return unit.Never
 }
 
+func (n naive) until(need unit.Resources, span unit.Span) unit.Time {
+	t := span.Start
+	for t < span.End && n[t].Covers(need) {
+		t++
+	}
+	return t
+}
+
 type booking struct {
 	span   unit.Span
 	amount unit.Resources
@@ -82,8 +90,8 @@ func (p *pair) compare(t *testing.T, r *rand.Rand) {
 	if got, want := p.Free(span), p.want.free(span); got != want {
 		t.Fatalf("Free(%v) = %#v, want %#v", span, got, want)
 	}
-	if got, want := p.Fits(need, span), p.want.free(span).Covers(need); got != want {
-		t.Fatalf("Fits(%#v, %v) = %v, want %v", need, span, got, want)
+	if got, want := p.Until(need, span), p.want.until(need, span); got != want {
+		t.Fatalf("Until(%#v, %v) = %d, want %d", need, span, got, want)
 	}
 	for _, latest := range []unit.Time{span.End, unit.Never - 1} {
 		got := p.Earliest(need, span.Length(), span.Start, latest)
@@ -142,7 +150,7 @@ func TestSoonFindsRoomWheneverThereIsAnyAndNearTheEndOfACrowd(t *testing.T) {
 			t.Fatalf("the only room in time is at %d, and Soon gives %d", earliest, got)
 		}
 		start := c.Soon(need, length, 0, unit.Never)
-		if start < earliest || !c.Fits(need, start.For(length)) {
+		if start < earliest || !c.Free(start.For(length)).Covers(need) {
 			t.Fatalf("there is no room at %d", start)
 		}
 		if start > earliest {

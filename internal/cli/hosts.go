@@ -97,7 +97,7 @@ func newMaintenanceCommand() *cobra.Command {
 		Use:   "maintenance HOST...",
 		Short: "Keep hosts free for a while",
 		Long: `Keep hosts free for a while. Jobs are planned around that time. If it would break
-a promise or cut into a running task it is refused, with exit code 3.`,
+a promise or cut into a task that may not be interrupted, it is refused, with exit code 3.`,
 		Example:           `  charter hosts maintenance gpu-1 gpu-2 --start 'Sat 08:00' --for 4h --reason 'new drivers'`,
 		Args:              someHosts,
 		ValidArgsFunction: completeHosts,

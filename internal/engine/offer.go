@@ -76,8 +76,21 @@ func (e *Engine) lapse() {
 // moment ago need not find it again. The plan left room for all that had run out of patience by then.
 func (e *Engine) acceptAsOffered(ev world.Submit) bool {
 	return slices.ContainsFunc(e.offered.plans, func(p offeredPlan) bool {
-		return e.accept(ev, e.offered.alias, admit.Proposal{Change: p.change})
+		return e.accept(ev, e.offered.alias, admit.Proposal{Change: e.stillToDo(p.change)})
 	})
+}
+
+// stillToDo returns a change without the tasks that it would have moved and that have since ended.
+func (e *Engine) stillToDo(change plan.Change) plan.Change {
+	gone := slices.DeleteFunc(slices.Clone(change.Drop), e.book.Has)
+	left := func(segments []*plan.Segment) []*plan.Segment {
+		return slices.DeleteFunc(slices.Clone(segments), func(s *plan.Segment) bool {
+			return slices.ContainsFunc(gone, func(old *plan.Segment) bool {
+				return old.Job == s.Job && (old.Grant == s.Grant || e.jobs[s.Job] == nil)
+			})
+		})
+	}
+	return plan.Change{Drop: left(change.Drop), Add: left(change.Add)}
 }
 
 // holdOffers takes the offers' room, whether or not it is all free, until release is called.

@@ -315,7 +315,7 @@ func TestABrokenPolicyCostsNoPromise(t *testing.T) {
 
 // TestAnOfferThatIsTakenIsAccepted has each refused user take an offer within the minute, while no other user acts.
 func TestAnOfferThatIsTakenIsAccepted(t *testing.T) {
-	forSeeds(t, func(t *testing.T, seed uint64) {
+	test := func(t *testing.T, seed uint64) {
 		c, taken := newChaos(t, seed, nil), 0
 		c.thinking = func() unit.Duration { return 0 }
 		fates := c.fates
@@ -350,7 +350,9 @@ func TestAnOfferThatIsTakenIsAccepted(t *testing.T) {
 		if taken == 0 {
 			t.Error("no offer was taken")
 		}
-	})
+	}
+	t.Run("a task of a job that it would move ends first", func(t *testing.T) { test(t, 570) })
+	forSeeds(t, test)
 }
 
 // TestBestEffortWorkIsNotStarved floods the site with promises of every kind for far longer than its patience.
