@@ -14,13 +14,13 @@ import (
 
 // layers lists the packages from the bottom up. A package may import those before it, and its own parts.
 var layers = []string{
-	"unit", "ranges", "heap", "spelling", "format/yamlfile", "calendar", "job", "site", "plan", "place", "policy",
+	"unit", "ranges", "heap", "spelling", "format/yamlfile", "calendar", "job", "price", "site", "ledger", "plan", "place", "fleet", "policy",
 	"book", "guard", "queue", "admit", "world", "engine", "workload", "format", "sim",
 	"home", "cargo", "sshlink", "runner", "probe", "driver", "store", "api", "client", "launch", "server", "cli", "cmd", "e2e", "bench",
 }
 
 // core is what the engine is made of. The same events must give the same output.
-var core = []string{"ranges", "heap", "calendar", "plan", "place", "policy", "book", "guard", "queue", "admit", "world", "engine"}
+var core = []string{"ranges", "heap", "calendar", "ledger", "plan", "place", "fleet", "policy", "book", "guard", "queue", "admit", "world", "engine"}
 
 var impure = []string{"os", "io", "net", "time", "sync", "math/rand", "crypto/rand", "log", "runtime", "context", "syscall"}
 

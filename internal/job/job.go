@@ -35,7 +35,19 @@ type Job struct {
 	Reason    string     `json:"reason,omitempty"`   // why it failed or was cancelled
 	Stopping  bool       `json:"stopping,omitempty"` // cancelled, and waiting for its tasks to stop
 	Progress  []Progress `json:"progress"`           // one for each step
+	Fleet     *Fleet     `json:"fleet,omitempty"`    // nil unless machines have been booked for it
 }
+
+// Fleet is what is kept of a job's rented machines, besides the ledger's rows for those that are not gone.
+type Fleet struct {
+	Aim     unit.Time  `json:"aim,omitempty"`     // stands for the deadline of a job that has none
+	Spent   unit.Money `json:"spent,omitempty"`   // on the machines that are gone
+	Rentals int        `json:"rentals,omitempty"` // the highest number of a rental that has been launched
+	Short   string     `json:"short,omitempty"`   // why some of its tasks have no slot
+}
+
+// Booked reports whether the job's tasks wait in slots, rather than in the queue.
+func (j *Job) Booked() bool { return j.Spec.Promised() || j.Fleet != nil }
 
 // Progress accounts for a step's tasks. Each is in one place: not yet drawn, in Again, in a grant, or ended.
 type Progress struct {
@@ -54,7 +66,9 @@ func (p *Progress) Ended() int { return p.Done + p.Failed + p.Cancelled }
 // Clone returns a copy that shares only the Spec.
 func (j *Job) Clone() Job {
 	c := *j
-	c.Progress = slices.Clone(j.Progress)
+	if c.Progress = slices.Clone(j.Progress); j.Fleet != nil {
+		c.Fleet = new(*j.Fleet)
+	}
 	for i := range c.Progress {
 		c.Progress[i].Again = slices.Clone(c.Progress[i].Again)
 	}

@@ -10,7 +10,8 @@ import (
 type Offer struct {
 	Deadline unit.Time
 	At       unit.Time // makes the job a reservation
-	Nodes    int       // this and the rest are upper bounds on every step
+	Budget   unit.Money
+	Nodes    int // this and the rest are upper bounds on every step
 	CPUs     unit.CPUs
 	Memory   unit.Bytes
 	GPUs     int64
@@ -24,6 +25,9 @@ func (o Offer) Apply(spec *Spec) *Spec {
 	taken := *spec
 	if o.Deadline != 0 {
 		taken.Deadline = o.Deadline
+	}
+	if o.Budget != 0 {
+		taken.Budget = o.Budget
 	}
 	if o.At != 0 {
 		taken.Kind, taken.Start = Reservation, o.At

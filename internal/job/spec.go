@@ -17,6 +17,18 @@ const (
 	Deadline    Kind = "deadline"    // is done by Spec.Deadline
 )
 
+// Goal says what a job's budget is for.
+type Goal string
+
+// The goals.
+const (
+	Cheapest Goal = "cheapest" // to meet the deadline, and no more
+	Soonest  Goal = "soonest"
+)
+
+// AnyArch lets a job run on machines of every architecture.
+const AnyArch = "any"
+
 // Interrupt says what the scheduler may do to a running task.
 type Interrupt string
 
@@ -38,12 +50,17 @@ type Spec struct {
 	Start    unit.Time  `json:"start,omitempty"`    // nothing runs before it
 	Deadline unit.Time  `json:"deadline,omitempty"` // of a deadline job only
 	Budget   unit.Money `json:"budget,omitempty"`
+	Goal     Goal       `json:"goal,omitempty"`  // empty for Cheapest
 	After    []ID       `json:"after,omitempty"` // jobs that must be done first
 	Steps    []Step     `json:"steps"`
 	Dir      string     `json:"dir,omitempty"`
 	Env      []string   `json:"-"`                // NAME=VALUE; stored apart, since many jobs have the same
 	Notify   string     `json:"notify,omitempty"` // a shell command for the server to run when the job is put at risk
 	Cargo    *Cargo     `json:"cargo,omitempty"`  // nil if it can run only where Dir is
+
+	// What may be rented for it.
+	Arch      string `json:"arch,omitempty"` // as Go names it, or AnyArch; empty for amd64
+	Burstable bool   `json:"burstable,omitempty"`
 }
 
 // Step is a command, run as one task or as an array of like tasks.
@@ -58,7 +75,8 @@ type Step struct {
 	GPUType   string         `json:"gpu_type,omitempty"`
 	Limit     unit.Duration  `json:"limit,omitempty"` // zero for none
 	Estimate  unit.Duration  `json:"estimate,omitempty"`
-	Grace     unit.Duration  `json:"grace,omitempty"` // between TERM and KILL
+	Profile   string         `json:"profile,omitempty"` // what it leans on; a machine type's factor for that scales Limit
+	Grace     unit.Duration  `json:"grace,omitempty"`   // between TERM and KILL
 	Retries   int            `json:"retries,omitempty"`
 	Interrupt Interrupt      `json:"interrupt"`
 	Signal    string         `json:"signal,omitempty"` // that asks for a checkpoint, by its name without SIG; empty for TERM

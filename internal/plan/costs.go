@@ -23,6 +23,7 @@ type Costs struct {
 	Collect unit.Duration // to bring back what it leaves
 	Stop    unit.Duration // to confirm its end, or its freezing
 
+	Speed     unit.Factor // scales the time for its work, which is always counted at a factor of one
 	Interrupt job.Interrupt
 	Keeps     bool // its work is counted on to survive a signal
 }
@@ -38,6 +39,13 @@ func CostsOf(s *site.Site, step *job.Step, proved bool) Costs {
 		c.Move, c.Restore, c.Notice = s.Bandwidth.Time(step.Need.Memory), s.Restore+disk, max(step.Grace, s.Save+disk)
 		c.Keeps = proved || step.Trust || s.Trust
 	}
+	return c
+}
+
+// Rented returns the costs on rented machines, of which the slowest has a speed. Such a machine is staged
+// for its job before it is ready.
+func (c Costs) Rented(speed unit.Factor) Costs {
+	c.Stage, c.Speed = 0, speed
 	return c
 }
 
@@ -83,7 +91,7 @@ func (c *Costs) Length(from unit.Duration) unit.Duration {
 	if c.Limit == 0 {
 		return Unlimited
 	}
-	return c.Lead(from) + max(c.Limit-from, unit.Millisecond) + c.Grace + c.Collect + c.Stop
+	return c.Lead(from) + c.Speed.Scale(max(c.Limit-from, unit.Millisecond)) + c.Grace + c.Collect + c.Stop
 }
 
 // Least returns the length of the shortest piece that is worth its overheads: one that gains as much as
@@ -121,7 +129,7 @@ func (c *Costs) NextOrder(s *Segment) unit.Time {
 
 // WorkedBy returns the least work that a slot's task has done by a time, if it has not been paused.
 func (c *Costs) WorkedBy(s *Segment, t unit.Time) unit.Duration {
-	return s.From + max(0, t.Sub(s.Span.Start)-c.Lead(s.From))
+	return s.From + c.Speed.Unscale(max(0, t.Sub(s.Span.Start)-c.Lead(s.From)))
 }
 
 // Saved returns the work that is counted on after a slot that is cut.

@@ -108,7 +108,7 @@ func (l *Layout) Translate(old Place) Place {
 func (l *Layout) placeOf(nodes map[int]int) Place {
 	var place Place
 	for _, g := range slices.Sorted(maps.Keys(nodes)) {
-		place = append(place, Share{l.Groups[g].Name, nodes[g]})
+		place = append(place, Share{Group: l.Groups[g].Name, Nodes: nodes[g]})
 	}
 	return place
 }

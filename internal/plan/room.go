@@ -11,7 +11,8 @@ import (
 // Room is the free capacity of a site. The book owns it; others only read it.
 type Room struct {
 	*Layout
-	Free []calendar.Calendar // by group
+	Free   []calendar.Calendar // by group
+	Quotas []calendar.Calendar // what is left of each cloud's; see site.Quota
 
 	// What no grant holds at present. It spares a look at the calendars when work could start now.
 	Idle     []unit.Resources // by group
@@ -21,11 +22,15 @@ type Room struct {
 
 // Snapshot returns a copy that stays as it is, for use on another goroutine.
 func (r *Room) Snapshot() *Room {
-	free := make([]calendar.Calendar, len(r.Free))
-	for g := range free {
-		free[g] = r.Free[g].Snapshot()
+	return &Room{r.Layout, snapshots(r.Free), snapshots(r.Quotas), slices.Clone(r.Idle), slices.Clone(r.Open), r.IdleCPUs}
+}
+
+func snapshots(calendars []calendar.Calendar) []calendar.Calendar {
+	copies := make([]calendar.Calendar, len(calendars))
+	for i := range copies {
+		copies[i] = calendars[i].Snapshot()
 	}
-	return &Room{r.Layout, free, slices.Clone(r.Idle), slices.Clone(r.Open), r.IdleCPUs}
+	return copies
 }
 
 // Edit is the sign of a change to what is free.
@@ -49,6 +54,9 @@ func (r *Room) Fits(from unit.Time, s *Segment, need unit.Resources) bool {
 func (r *Room) calendar(group int) *calendar.Calendar { return &r.Free[group] }
 
 func (l *Layout) edit(s *Segment, need unit.Resources, edit Edit, of func(group int) *calendar.Calendar) {
+	if s.Place.Rented() {
+		return // that room is its job's alone
+	}
 	for _, share := range s.Place {
 		g, _ := l.Named(share.Group)
 		for span, held := range s.Holds(need) {

@@ -29,11 +29,15 @@ type Segment struct {
 type Place []Share
 
 // Share is some nodes in one group of interchangeable hosts. A group is named after its first host;
-// in a shared pool each host is its own group.
+// in a shared pool each host is its own group. Or it is one node on a machine that the job rents.
 type Share struct {
-	Group string `json:"group"`
-	Nodes int    `json:"nodes"`
+	Group  string `json:"group,omitempty"`
+	Rental int    `json:"rental,omitempty"` // its Number
+	Nodes  int    `json:"nodes"`
 }
+
+// Rented reports whether the place is on rented machines.
+func (p Place) Rented() bool { return len(p) > 0 && p[0].Rental != 0 }
 
 // Slots returns how many tasks the segment has room for.
 func (s *Segment) Slots() int { return s.Width * s.Rounds }
@@ -83,6 +87,9 @@ func End(segments []*Segment) unit.Time {
 type Change struct {
 	Drop []*Segment
 	Add  []*Segment
+
+	DropRentals []*Rental
+	AddRentals  []*Rental
 }
 
 // Holds yields, in order, what one node of a task with a need holds over each stretch of the segment.

@@ -12,6 +12,8 @@ type Site struct {
 	Pools []Pool // in the file's order, which is the order of preference
 	Hosts []Host // pool by pool; a host's index here is its number
 
+	Clouds []Cloud // the pools that are rented, and so have no hosts
+
 	Start    unit.Duration // booked before each task, for it to be started
 	Grace    unit.Duration // the default time between TERM and KILL
 	Stop     unit.Duration // booked after each task, for its end to be confirmed

@@ -1,0 +1,80 @@
+// Package ledger accounts for the money that rented machines cost.
+//
+// A machine's row is stored before its launch, with the time up to which it is funded, and the provider is
+// told no later end than the row has. So what is held covers the bill whatever becomes of the server.
+// What has been spent follows from the rows and the time, so there is no running total to go wrong.
+package ledger
+
+import (
+	"charter/internal/job"
+	"charter/internal/price"
+	"charter/internal/unit"
+)
+
+// MachineID numbers rented machines from 1. No number that was stored is used twice.
+type MachineID int64
+
+// Machine is a machine that has been asked for, and what has become of it.
+type Machine struct {
+	ID     MachineID      `json:"-"`
+	Job    job.ID         `json:"job"`
+	Rental int            `json:"rental"` // its number in the job's plan
+	Pool   string         `json:"pool"`
+	Type   string         `json:"type"`
+	Size   unit.Resources `json:"size"`
+	Tariff price.Tariff   `json:"tariff"`
+
+	State   State         `json:"state"`
+	Ordered unit.Time     `json:"ordered"`
+	Funded  unit.Duration `json:"funded"`           // how long after its launch it ends by itself; this only grows
+	Billed  bool          `json:"billed,omitempty"` // the provider has said that it was launched
+	Life    unit.Span     `json:"life,omitzero"`    // as the provider bills it, as far as is known
+	Ready   unit.Time     `json:"ready,omitempty"`  // zero unless it came up
+	Ending  Ending        `json:"ending,omitempty"`
+	Detail  string        `json:"detail,omitempty"` // the provider's words on its ending
+}
+
+// State is where a machine is in its life.
+type State string
+
+// The states of a machine, in order.
+const (
+	Wished   State = "wished" // the provider has yet to answer
+	Booting  State = "booting"
+	Up       State = "up"
+	Returned State = "returned" // its end has been ordered
+	Gone     State = "gone"     // and confirmed
+)
+
+// Ending is why a machine is gone.
+type Ending string
+
+// The endings of a machine. Those that are refusals cost nothing.
+const (
+	GivenBack  Ending = "given-back"
+	Unfunded   Ending = "unfunded"  // it ended itself when its funding did
+	NeverUp    Ending = "no-boot"   // it was launched, and did not come up
+	Died       Ending = "died"      // after it came up
+	Withdrawn  Ending = "withdrawn" // it was given back before it was launched
+	NoCapacity Ending = "no-capacity"
+	OverQuota  Ending = "over-quota"
+)
+
+// Spent returns what has been charged for the machine by a time.
+func (m *Machine) Spent(by unit.Time) unit.Money {
+	switch {
+	case !m.Billed || by < m.Life.Start:
+		return 0
+	case m.State == Gone:
+		return m.Tariff.Bill(min(by, m.Life.End).Sub(m.Life.Start))
+	}
+	return m.Tariff.Bill(min(by.Sub(m.Life.Start), m.Funded))
+}
+
+// Held returns what the machine may yet cost, besides what has been Spent by now.
+func (m *Machine) Held(now unit.Time) unit.Money {
+	if m.State == Gone {
+		return 0
+	}
+	return m.Tariff.Bill(m.Funded) - m.Spent(now)
+}

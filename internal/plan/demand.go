@@ -1,0 +1,55 @@
+package plan
+
+import (
+	"charter/internal/job"
+	"charter/internal/unit"
+)
+
+// Demand is what is left of one job, and all that it may use to get that done. It is a snapshot: nothing in
+// it changes, and nothing in it may be changed, so searches can share it.
+type Demand struct {
+	Job  job.ID
+	Spec *job.Spec // its Goal and Budget are as submitted; a plan goes by the fields below
+	Goal job.Goal
+
+	Now   unit.Time  // no new rental or slot starts before it
+	Opens unit.Time  // no new slot starts before it either
+	Due   unit.Time  // every slot ends by then; it may be Never
+	Money unit.Money // the most that all the plan's rentals may hold, the live ones included
+
+	Work  []Work     // by step
+	Fixed []*Segment // slots that have begun. They stay as they are, and some may be on machines that are not in Live
+	Live  []*Rental  // launched, and open to more work
+
+	Offerings  []*Offering // that may be launched
+	NextNumber int         // that of the first new rental
+	Room       *Room       // own hosts and quotas; of this job's bookings, it holds only Fixed
+
+	Old    Plan // an earlier plan, as a hint. It may be late, too dear, or have too many or too few slots
+	Memo   any  // what the policy returned last time, unless the server has restarted since
+	Effort int  // how hard to search, in hundredths of what a quote takes. At zero, one or two passes must do
+}
+
+// Work is what one step has left.
+type Work struct {
+	Tasks int           // that need a slot
+	From  unit.Duration // the work that a lone task has behind it
+	Costs *Costs        // on own hosts; see Costs.Rented
+
+	// What is expected, which may steer a plan and never backs one.
+	Pace    float64            // the share of its limit that a task takes
+	Learned map[string]float64 // by type: how much longer it takes there than the speed table says; 1 if absent
+}
+
+// Solution is a plan for a demand.
+type Solution struct {
+	Plan    // a slot for each task in Work; each rental in Live, with its new end; and the new rentals
+	Outlook // of the plan's rentals
+	Memo    any
+}
+
+// Outlook is how a plan is expected to turn out, as tasks take their Pace and each makes way for the next.
+type Outlook struct {
+	Finish unit.Time
+	Cost   unit.Money
+}

@@ -1,0 +1,138 @@
+package plan
+
+import (
+	"cmp"
+	"slices"
+	"strings"
+
+	"charter/internal/job"
+	"charter/internal/ledger"
+	"charter/internal/site"
+	"charter/internal/unit"
+)
+
+// Plan is what is booked for one job, besides its grants.
+type Plan struct {
+	Segments []*Segment `json:"segments,omitempty"`
+	Rentals  []*Rental  `json:"rentals,omitempty"`
+}
+
+// Rental books one machine for one job: a host that is yet to be. Its slots lie between Ready and the
+// time, before the end of its span, that the cloud books for a stop.
+//
+// Like a segment, it never changes once made.
+type Rental struct {
+	Job    job.ID    `json:"-"`
+	Number int       `json:"number"` // in its job, from 1
+	Pool   string    `json:"pool"`
+	Type   string    `json:"type"`
+	Span   unit.Span `json:"span"` // from its launch to its end
+	Ready  unit.Time `json:"ready"`
+	Keep   unit.Time `json:"keep,omitempty"` // a tactic wants it until then, even if it has no slot
+
+	// Once it has been launched, a plan may change only its end and Keep.
+	Machine ledger.MachineID `json:"machine,omitempty"`
+	Funded  unit.Duration    `json:"-"` // as in the ledger: money stays held for this long a life, whatever the plan
+	Up      bool             `json:"-"`
+
+	Offering *Offering `json:"-"` // that Pool and Type name; the book fills it in
+}
+
+// Cost returns what the rental is billed if it ends as planned.
+func (r *Rental) Cost() unit.Money { return r.Offering.Tariff.Bill(r.Span.Length()) }
+
+// Held returns what the rental takes of its job's budget.
+func (r *Rental) Held() unit.Money { return r.Offering.Tariff.Bill(max(r.Span.Length(), r.Funded)) }
+
+// Offering is a machine type in a cloud, as one job may rent it.
+type Offering struct {
+	*site.MachineType
+	Pool  string
+	Cloud int           // its index in the site
+	Boot  unit.Duration // from a launch until it can work for the job, staging and set-up included
+	Stop  unit.Duration
+}
+
+// Rent returns a rental with no slots yet, which is launched at a time.
+func (o *Offering) Rent(id job.ID, number int, launch unit.Time) *Rental {
+	ready := launch.Add(o.Boot)
+	return &Rental{
+		Job: id, Number: number, Pool: o.Pool, Type: o.Name, Offering: o,
+		Span: unit.Span{Start: launch, End: ready.Add(o.Stop)}, Ready: ready,
+	}
+}
+
+// Suits reports whether such a machine, if it were empty, could be a node of one of the step's tasks.
+func (o *Offering) Suits(step *job.Step) bool {
+	return o.Size.Covers(step.Need) && step.Limit > 0 && !step.Tied && (step.Pool == "" || step.Pool == o.Pool) &&
+		(step.Need.GPUs == 0 || step.GPUType != "" && strings.EqualFold(step.GPUType, o.GPUType))
+}
+
+// Speed returns what the step's limit is scaled by on such a machine.
+func (o *Offering) Speed(step *job.Step) unit.Factor {
+	return cmp.Or(o.Speeds[step.Profile], unit.Same)
+}
+
+// Offerings returns what may be rented for a job, by cloud and then by name.
+func Offerings(s *site.Site, spec *job.Spec) []*Offering {
+	var offerings []*Offering
+	steps, staging := Shapes(spec), Staging(s, spec)
+	for c := range s.Clouds {
+		cloud := &s.Clouds[c]
+		for t := range cloud.Types {
+			o := Offering{MachineType: &cloud.Types[t], Pool: cloud.Name, Cloud: c, Boot: cloud.Boot + staging, Stop: cloud.Stop}
+			// A GPU is rented only for a step that names its type, though other steps may then share its machine.
+			wanted := func(step *job.Step) bool {
+				return o.Suits(step) && (o.Size.GPUs == 0 || step.Need.GPUs > 0) &&
+					cloud.Quota.Amount().Holds(site.QuotaFor(o.Size)) >= step.Nodes
+			}
+			if Welcomes(spec, o.MachineType) && slices.ContainsFunc(steps, wanted) {
+				offerings = append(offerings, new(o))
+			}
+		}
+	}
+	return offerings
+}
+
+// Welcomes reports whether a job will have machines of a type's kind, whatever their size.
+func Welcomes(spec *job.Spec, t *site.MachineType) bool {
+	arch := cmp.Or(spec.Arch, "amd64")
+	return (spec.Burstable || !t.Burstable) && (arch == job.AnyArch || t.Arch == "" || t.Arch == arch)
+}
+
+// Shapes returns the first of a job's steps of each kind, of those that differ in which machines suit them.
+func Shapes(spec *job.Spec) []*job.Step {
+	type shape struct {
+		pool, gpuType string
+		need          unit.Resources
+		nodes         int
+		limited, tied bool
+	}
+	var steps []*job.Step
+	seen := map[shape]bool{}
+	for i := range spec.Steps {
+		step := &spec.Steps[i]
+		if key := (shape{step.Pool, step.GPUType, step.Need, step.Nodes, step.Limit > 0, step.Tied}); !seen[key] {
+			steps, seen[key] = append(steps, step), true
+		}
+	}
+	return steps
+}
+
+// Staging returns how long a new machine takes to be made ready for every step of a job.
+func Staging(s *site.Site, spec *job.Spec) unit.Duration {
+	type preparation struct{ setup, container, image string }
+	var total unit.Duration
+	seen := map[preparation]bool{}
+	for i := range spec.Steps {
+		step := &spec.Steps[i]
+		key := preparation{setup: step.Setup, container: step.Container}
+		if step.Image != nil {
+			key.image = step.Image.Name
+		}
+		if !seen[key] {
+			total, seen[key] = total+StageTime(s, step), true
+		}
+	}
+	return total
+}
