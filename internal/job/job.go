@@ -35,7 +35,7 @@ type Job struct {
 	Reason    string     `json:"reason,omitempty"`   // why it failed or was cancelled
 	Stopping  bool       `json:"stopping,omitempty"` // cancelled, and waiting for its tasks to stop
 	Progress  []Progress `json:"progress"`           // one for each step
-	Fleet     *Fleet     `json:"fleet,omitempty"`    // nil unless machines have been booked for it
+	Fleet     *Fleet     `json:"fleet,omitempty"`    // nil unless it may rent
 }
 
 // Fleet is what is kept of a job's rented machines, besides the ledger's rows for those that are not gone.
@@ -43,10 +43,18 @@ type Fleet struct {
 	Aim     unit.Time  `json:"aim,omitempty"`     // stands for the deadline of a job that has none
 	Spent   unit.Money `json:"spent,omitempty"`   // on the machines that are gone
 	Rentals int        `json:"rentals,omitempty"` // the highest number of a rental that has been launched
-	Short   string     `json:"short,omitempty"`   // why some of its tasks have no slot
+
+	// Of its tasks that have finished on them: how long they took, and how long was expected.
+	Took     unit.Duration `json:"took,omitempty"`
+	Expected unit.Duration `json:"expected,omitempty"`
+
+	// As its latest plan is expected to turn out.
+	Finish unit.Time  `json:"finish,omitempty"`
+	Cost   unit.Money `json:"cost,omitempty"`
 }
 
-// Booked reports whether the job's tasks wait in slots, rather than in the queue.
+// Booked reports whether the job's tasks wait in slots, rather than in the queue. A best-effort job has a
+// Fleet only if they do.
 func (j *Job) Booked() bool { return j.Spec.Promised() || j.Fleet != nil }
 
 // Progress accounts for a step's tasks. Each is in one place: not yet drawn, in Again, in a grant, or ended.

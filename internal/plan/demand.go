@@ -34,6 +34,7 @@ type Demand struct {
 type Work struct {
 	Tasks int           // that need a slot
 	From  unit.Duration // the work that a lone task has behind it
+	Opens unit.Time     // none of its new slots starts before it, since a task has yet to leave the one that it has
 	Costs *Costs        // on own hosts; see Costs.Rented
 
 	// What is expected, which may steer a plan and never backs one.

@@ -28,12 +28,12 @@ type Rental struct {
 	Type   string    `json:"type"`
 	Span   unit.Span `json:"span"` // from its launch to its end
 	Ready  unit.Time `json:"ready"`
-	Keep   unit.Time `json:"keep,omitempty"` // a tactic wants it until then, even if it has no slot
+	Keep   unit.Time `json:"-"` // in a Demand: a tactic wants it until then, even if it has no slot
 
-	// Once it has been launched, a plan may change only its end and Keep.
+	// Once it has been launched, a plan may change only its end.
 	Machine ledger.MachineID `json:"machine,omitempty"`
 	Funded  unit.Duration    `json:"-"` // as in the ledger: money stays held for this long a life, whatever the plan
-	Up      bool             `json:"-"`
+	State   ledger.State     `json:"-"`
 
 	Offering *Offering `json:"-"` // that Pool and Type name; the book fills it in
 }
@@ -51,6 +51,7 @@ type Offering struct {
 	Cloud int           // its index in the site
 	Boot  unit.Duration // from a launch until it can work for the job, staging and set-up included
 	Stop  unit.Duration
+	From  unit.Time // none is launched before it, since the last launch failed
 }
 
 // Rent returns a rental with no slots yet, which is launched at a time.
