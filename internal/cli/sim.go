@@ -96,11 +96,14 @@ func (o *simOptions) run(cmd *cobra.Command, path string) error {
 	if err != nil {
 		return usage(err)
 	}
-	if err := errors.Join(sim.CheckPools(path, w, s), o.checkOut(path, trials)); err != nil {
+	if err := errors.Join(sim.CheckPools(path, w, s), o.checkOut(append([]string{path}, s.Files...), trials)); err != nil {
 		return usage(err)
 	}
 	if err := o.replay(cmd.ErrOrStderr(), w, s, trials); err != nil {
 		return err
+	}
+	for _, note := range s.Notes {
+		fmt.Fprintln(cmd.ErrOrStderr(), printable(note))
 	}
 	for _, note := range slices.Concat(w.Notes, trials[0].notes) {
 		fmt.Fprintln(cmd.ErrOrStderr(), printable(path+": "+note))
@@ -187,16 +190,21 @@ func parsePolicies(flag, text string) (slot string, names []string, err error) {
 	return slot, names, nil
 }
 
-// checkOut returns an error if the schedule would be written over the workload, which is often jobs.csv.
-func (o *simOptions) checkOut(path string, trials []*trial) error {
-	input, err := os.Stat(path)
-	if o.out == "" || err != nil {
-		return err
+// checkOut returns an error if the schedule would be written over an input, which is often jobs.csv or machines.csv.
+func (o *simOptions) checkOut(inputs []string, trials []*trial) error {
+	if o.out == "" {
+		return nil
 	}
-	for _, t := range trials {
-		for _, file := range sim.Files(filepath.Join(o.out, t.Name)) {
-			if output, err := os.Stat(file); err == nil && os.SameFile(input, output) {
-				return fmt.Errorf("--out %s would overwrite the workload %s; name another folder", o.out, path)
+	for _, path := range inputs {
+		input, err := os.Stat(path)
+		if err != nil {
+			return err
+		}
+		for _, t := range trials {
+			for _, file := range sim.Files(filepath.Join(o.out, t.Name)) {
+				if output, err := os.Stat(file); err == nil && os.SameFile(input, output) {
+					return fmt.Errorf("--out %s would overwrite %s; name another folder", o.out, path)
+				}
 			}
 		}
 	}

@@ -22,7 +22,7 @@ const (
 	MaxIndex   = 1_000_000_000 // of a task in an array
 	MaxRuns    = 10_000        // in one array, since Array.At walks them
 
-	MaxNameBytes    = 256 // of a job, step, pool or GPU type
+	MaxNameBytes    = 256 // of a job, step, pool, profile or GPU type
 	MaxDirBytes     = 4096
 	MaxCommandBytes = 1 << 20 // of one step
 	MaxEnvBytes     = 1 << 20
@@ -116,6 +116,10 @@ func (s *Spec) checkSettings() *FieldError {
 	switch {
 	case s.Budget < 0 || s.Budget > unit.MaxMoney:
 		return outOfRange("budget", s.Budget, 0, unit.MaxMoney)
+	case s.Goal != "" && !slices.Contains(goals, s.Goal):
+		return invalid("goal", "%v", unknownChoice(string(s.Goal), goals))
+	case s.Arch != "" && !slices.Contains(archs, s.Arch):
+		return invalid("arch", "%v", unknownChoice(s.Arch, archs))
 	case len(s.After) > MaxAfter:
 		return invalid("after", "more than %d jobs; wait for fewer, or make them one array", MaxAfter)
 	case len(s.After) > 0 && slices.Min(s.After) < 1:
@@ -139,7 +143,7 @@ func (s *Spec) checkSteps() *FieldError {
 	tasks := 0
 	for i := range s.Steps {
 		step := &s.Steps[i]
-		err := cmp.Or(step.checkSize(), step.checkDurations(s.Kind), step.checkOrder(i), step.checkSettings())
+		err := cmp.Or(step.checkSize(), step.checkDurations(s.Kind), step.checkOrder(i), step.checkSettings(), step.checkProfile())
 		if err != nil {
 			if err.Step = i; len(s.Steps) > 1 {
 				err.Problem = fmt.Sprintf("in step %.40q, %s", cmp.Or(step.Name, strconv.Itoa(i+1)), err.Problem)
@@ -226,6 +230,19 @@ func (s *Step) checkSettings() *FieldError {
 		checkText("gpus", MaxNameBytes, s.GPUType),
 		checkText("command", MaxCommandBytes, s.Command...),
 	)
+}
+
+func (s *Step) checkProfile() *FieldError {
+	if s.Profile == "" {
+		return nil
+	}
+	switch profile, err := ParseProfile(s.Profile); {
+	case err != nil:
+		return invalid("profile", "%v", err)
+	case profile != s.Profile:
+		return invalid("profile", "%.40q would match no speed table; write %.40q", s.Profile, profile)
+	}
+	return nil
 }
 
 func outOfRange[T ~int | ~int64](field string, value, least, most T) *FieldError {

@@ -21,6 +21,9 @@ func AddHost(name string, text []byte, pool *Pool, host string) ([]byte, error) 
 	if err != nil {
 		return nil, err
 	}
+	if _, rented := before.CloudNamed(pool.Name); rented {
+		return nil, fmt.Errorf("pool %s is rented, and so has no hosts; name another pool", pool.Name)
+	}
 	top, err := yamlfile.ReadMapping(name, text)
 	if err != nil {
 		return nil, err

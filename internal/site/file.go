@@ -41,7 +41,7 @@ func Parse(name string, text []byte, opts Options) (*Site, error) {
 			return nil, err
 		}
 	}
-	if len(s.Pools) == 0 {
+	if len(s.Pools)+len(s.Clouds) == 0 {
 		s.addLocalPool(opts)
 	}
 	return s, nil

@@ -143,7 +143,7 @@ func TestErrorsNameThePlace(t *testing.T) {
 		pool + "exclusive: 1":             `3:5: exclusive: "1" is neither`,
 		pool + "driver: ec2":              "3:5: driver: this version can only simulate ec2",
 		pool + "driver: locl":             `3:5: driver: unknown driver "locl"; did you mean "local"?`,
-		pool + "catalog: c.csv":           "3:5: catalog: this version cannot rent machines",
+		pool + "boot: 1m":                 "3:5: boot: only a rented pool takes this",
 		pool + "hosts: 1000001":           `3:5: hosts: "1000001" is not a whole number from 1 to 1000000`,
 		pool + "hosts: []":                "3:5: hosts: the list is empty",
 		pool + "hosts: a, b":              `3:5: hosts: "a, b" cannot be a name`,

@@ -14,8 +14,8 @@ import (
 )
 
 var (
-	drivers    = []string{LocalDriver, SSHDriver, "kubernetes", "libvirt", "ec2"}
-	rentalKeys = []string{"catalog", "speeds", "markets", "max_machines", "boot", "billing", "spot"}
+	drivers = []string{LocalDriver, SSHDriver, "kubernetes", "libvirt", "ec2"}
+	ownKeys = append([]string{"hosts", "cpus", "memory", "gpus", "exclusive"}, sshKeys...)
 
 	// Names end up in file names, in flags and in lists with commas.
 	namePattern = regexp.MustCompile(`^[\pL\pN_][\pL\pN_.@-]*$`)
@@ -55,10 +55,13 @@ func (s *Site) readPool(entry yamlfile.Entry, opts Options) error {
 	if err != nil {
 		return err
 	}
+	if child(settings, "catalog").Key != "" {
+		return s.readCloud(entry, opts)
+	}
 	pool := statedPool{Pool: Pool{Name: entry.Key, Driver: LocalDriver}, hostsFrom: entry}
 	// The driver decides what the other keys may say.
-	if i := slices.IndexFunc(settings, func(setting yamlfile.Entry) bool { return setting.Key == "driver" }); i >= 0 {
-		if pool.Driver, err = yamlfile.Parse(settings[i], opts.parseDriver); err != nil {
+	if driver := child(settings, "driver"); driver.Key != "" {
+		if pool.Driver, err = yamlfile.Parse(driver, opts.parseDriver); err != nil {
 			return err
 		}
 	}
@@ -105,10 +108,10 @@ func (p *statedPool) read(setting yamlfile.Entry, opts Options) (err error) {
 		p.Exclusive, err = setting.Bool()
 	default:
 		if slices.Contains(rentalKeys, setting.Key) {
-			return setting.Errorf("this version cannot rent machines; remove pool %q, or give it hosts of your own", p.Name)
+			return setting.Errorf("only a rented pool takes this; give pool %q a catalog, or remove it", p.Name)
 		}
 		if !slices.Contains(sshKeys, setting.Key) {
-			return setting.Unknown(append([]string{"driver", "hosts", "cpus", "memory", "gpus", "exclusive"}, sshKeys...)...)
+			return setting.Unknown(append([]string{"driver", "catalog"}, ownKeys...)...)
 		}
 		if p.Driver != SSHDriver {
 			return setting.Errorf("only a pool with driver %s takes this; add that driver, or remove it", SSHDriver)

@@ -132,3 +132,20 @@ func ParsePerMille(text string) (int, error) {
 	}
 	return int(n), nil
 }
+
+// ParsePrice is ParseMoney for what is charged, and so rounds up.
+func ParsePrice(text string) (Money, error) {
+	n, err := ParseMillionths(strings.TrimSpace(strings.TrimPrefix(text, "$")))
+	return Money(n), err
+}
+
+// ParseBool reads true or false, which may also be written yes or no, in any case.
+func ParseBool(text string) (bool, error) {
+	switch strings.ToLower(text) {
+	case "true", "yes":
+		return true, nil
+	case "false", "no":
+		return false, nil
+	}
+	return false, fmt.Errorf("%.40q is neither true nor false", text)
+}

@@ -20,6 +20,16 @@ func cutDecimal(text string) (d decimal, rest string, ok bool) {
 	return d, rest, d.whole != ""
 }
 
+// readScientific reads the whole of text as a number that may have an exponent, as in 1e+05.
+func readScientific(text string) (d decimal, ok bool) {
+	d, rest, ok := cutDecimal(text)
+	if !ok || rest == "" {
+		return d, ok
+	}
+	exponent, err := strconv.ParseInt(rest[1:], 10, 8)
+	return d.shifted(int(exponent)), err == nil && strings.EqualFold(rest[:1], "e")
+}
+
 func cutDigits(text string) (digits, rest string) {
 	n := 0
 	for n < len(text) && '0' <= text[n] && text[n] <= '9' {
@@ -98,4 +108,18 @@ func ParseCount(text string, least, most int) (int, error) {
 		}
 	}
 	return 0, fmt.Errorf("%.40q is not a whole number from %d to %d", text, least, most)
+}
+
+// ParseMillionths reads a number as tables give it (2, 0.125, 5e-05), up to a million, and rounds it up.
+func ParseMillionths(text string) (int64, error) {
+	const million = 1_000_000
+	number, ok := readScientific(text)
+	switch n := number.timesUp(million); {
+	case !ok && strings.Contains(text, ","):
+		return 0, fmt.Errorf("%.40q has a comma; write numbers with a decimal point and no separators, as in 1024.5", text)
+	case !ok || n > million*million:
+		return 0, fmt.Errorf("%.40q is not a number from 0 to %d", text, million)
+	default:
+		return n, nil
+	}
 }

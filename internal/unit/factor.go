@@ -1,12 +1,24 @@
 package unit
 
-import "math/bits"
+import (
+	"fmt"
+	"math/bits"
+)
 
 // Factor scales a run time, in millionths. Zero stands for one, so that it need not be set.
 type Factor int64
 
 // Same is the factor that changes nothing.
 const Same Factor = 1_000_000
+
+// ParseFactor reads a number from 0.001 to 1000.
+func ParseFactor(text string) (Factor, error) {
+	n, err := ParseMillionths(text)
+	if f := Factor(n); err == nil && (f < Same/1000 || f > Same*1000) {
+		return 0, fmt.Errorf("%.40q is out of range; give from 0.001 to 1000", text)
+	}
+	return Factor(n), err
+}
 
 // Scale returns d times f, rounded up. d must not be negative.
 func (f Factor) Scale(d Duration) Duration {

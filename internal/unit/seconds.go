@@ -1,10 +1,6 @@
 package unit
 
-import (
-	"fmt"
-	"strconv"
-	"strings"
-)
+import "fmt"
 
 // MaxSeconds is the most that ParseSeconds reads. It leaves room for logs that count from 1970.
 const MaxSeconds = int64(1000 * Year / Second)
@@ -12,12 +8,7 @@ const MaxSeconds = int64(1000 * Year / Second)
 // ParseSeconds reads a time as CSV files give it (90, 1.5, 1e+05) and returns the nearest
 // number of milliseconds. It allocates nothing for a number without an exponent.
 func ParseSeconds(text string) (ms int64, err error) {
-	number, rest, ok := cutDecimal(text)
-	if ok && rest != "" {
-		exponent, err := strconv.ParseInt(rest[1:], 10, 8)
-		ok = err == nil && strings.EqualFold(rest[:1], "e")
-		number = number.shifted(int(exponent))
-	}
+	number, ok := readScientific(text)
 	if !ok {
 		return 0, fmt.Errorf("%.40q is not a number of seconds; write 90 or 1.5, with no sign or comma", text)
 	}

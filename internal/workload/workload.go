@@ -2,9 +2,9 @@
 package workload
 
 import (
-	"fmt"
 	"strings"
 
+	"charter/internal/format/textfile"
 	"charter/internal/job"
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -28,26 +28,14 @@ type Job struct {
 }
 
 // Tally counts the rows that one thing was done to.
-type Tally struct{ rows, firstLine int }
+type Tally = textfile.Tally
 
-// Add counts the row on this line.
-func (t *Tally) Add(line int) {
-	if t.rows++; t.rows == 1 {
-		t.firstLine = line
-	}
-}
-
-// Note adds a note such as "3 rows left out: cancelled (first on line 7)", unless no row was counted.
+// Note adds a note of what was done to the rows that t counted, if there are any.
 func (w *Workload) Note(t Tally, what string) { w.NoteAbout("row", t, what) }
 
 // NoteAbout is Note for a format that has another noun for its rows.
 func (w *Workload) NoteAbout(noun string, t Tally, what string) {
-	switch {
-	case t.rows == 1:
-		w.Notes = append(w.Notes, fmt.Sprintf("1 %s %s (line %d)", noun, what, t.firstLine))
-	case t.rows > 1:
-		w.Notes = append(w.Notes, fmt.Sprintf("%d %ss %s (first on line %d)", t.rows, noun, what, t.firstLine))
-	}
+	w.Notes = t.AppendNote(w.Notes, noun, what)
 }
 
 // RowsHint returns how many rows a reader should make room for. It is bounded, since a long

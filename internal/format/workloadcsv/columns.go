@@ -1,10 +1,12 @@
 package workloadcsv
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"strings"
 
+	"charter/internal/format/table"
 	"charter/internal/job"
 	"charter/internal/unit"
 )
@@ -21,15 +23,14 @@ type row struct {
 	hasDuration, hasActual, hasStart, hasDeadline, hasImageSize bool
 }
 
-// blankRow holds the value of each column that is empty or absent.
-var blankRow = row{step: job.Step{Nodes: 1, Need: unit.Resources{CPUs: unit.CPU}, Interrupt: job.Never}}
-
 // terms are the columns that belong to the job, and so must agree on all its rows.
 type terms struct {
 	submit, start, deadline unit.Time
 	budget                  unit.Money
 	kind                    job.Kind
-	soonest                 bool
+	goal                    job.Goal
+	arch                    string
+	burstable               bool
 }
 
 // differingColumn names a column in which t and o disagree, or returns "" if there is none.
@@ -45,50 +46,55 @@ func (t terms) differingColumn(o terms) string {
 		return "budget"
 	case t.kind != o.kind:
 		return "kind"
-	case t.soonest != o.soonest:
+	case cmp.Or(t.goal, job.Cheapest) != cmp.Or(o.goal, job.Cheapest):
 		return "goal"
+	case cmp.Or(t.arch, job.AMD64) != cmp.Or(o.arch, job.AMD64):
+		return "arch"
+	case t.burstable != o.burstable:
+		return "burstable"
 	}
 	return ""
 }
 
-// column reads a cell that is not empty into a row.
-type column struct {
-	name string
-	read func(r *row, text string) error
+var schema = table.Schema[row]{
+	Columns: columns,
+	Blank:   row{step: job.Step{Nodes: 1, Need: unit.Resources{CPUs: unit.CPU}, Interrupt: job.Never}},
 }
 
-var columns = []column{
-	{"id", func(r *row, text string) error { r.step.Name = text; return nil }},
-	{"job", func(r *row, text string) error { r.job = text; return checkLength(text) }},
-	{"kind", func(r *row, text string) (err error) { r.terms.kind, err = job.ParseKind(text); return err }},
-	{"submit", func(r *row, text string) error { return readTime(&r.terms.submit, text) }},
-	{"start", func(r *row, text string) error { r.hasStart = true; return readTime(&r.terms.start, text) }},
-	{"deadline", func(r *row, text string) error { r.hasDeadline = true; return readTime(&r.terms.deadline, text) }},
-	{"budget", func(r *row, text string) (err error) { r.terms.budget, err = unit.ParseMoney(text); return err }},
-	{"goal", (*row).readGoal},
-	{"duration", (*row).readDuration},
-	{"actual", (*row).readActual},
-	{"nodes", func(r *row, text string) (err error) {
+var columns = []table.Column[row]{
+	{Name: "id", Required: true, Read: func(r *row, text string) error { r.step.Name = text; return nil }},
+	{Name: "job", Read: func(r *row, text string) error { r.job = text; return checkLength(text) }},
+	{Name: "kind", Read: func(r *row, text string) (err error) { r.terms.kind, err = job.ParseKind(text); return err }},
+	{Name: "submit", Read: func(r *row, text string) error { return readTime(&r.terms.submit, text) }},
+	{Name: "start", Read: func(r *row, text string) error { r.hasStart = true; return readTime(&r.terms.start, text) }},
+	{Name: "deadline", Read: func(r *row, text string) error { r.hasDeadline = true; return readTime(&r.terms.deadline, text) }},
+	{Name: "budget", Read: func(r *row, text string) (err error) { r.terms.budget, err = unit.ParseMoney(text); return err }},
+	{Name: "goal", Read: func(r *row, text string) (err error) { r.terms.goal, err = job.ParseGoal(text); return err }},
+	{Name: "arch", Read: func(r *row, text string) (err error) { r.terms.arch, err = job.ParseArch(text); return err }},
+	{Name: "burstable", Read: func(r *row, text string) (err error) { r.terms.burstable, err = unit.ParseBool(text); return err }},
+	{Name: "duration", Required: true, Read: (*row).readDuration},
+	{Name: "actual", Read: (*row).readActual},
+	{Name: "nodes", Read: func(r *row, text string) (err error) {
 		r.step.Nodes, err = unit.ParseCount(text, 1, job.MaxNodes)
 		return err
 	}},
-	{"cpus", func(r *row, text string) (err error) { r.step.Need.CPUs, err = unit.ParseCPUs(text); return err }},
-	{"memory", func(r *row, text string) error { return readSize(&r.step.Need.Memory, text) }},
-	{"gpus", func(r *row, text string) (err error) {
+	{Name: "cpus", Read: func(r *row, text string) (err error) { r.step.Need.CPUs, err = unit.ParseCPUs(text); return err }},
+	{Name: "memory", Read: func(r *row, text string) error { return readSize(&r.step.Need.Memory, text) }},
+	{Name: "gpus", Read: func(r *row, text string) (err error) {
 		r.step.GPUType, r.step.Need.GPUs, err = job.ParseGPUs(text)
 		return err
 	}},
-	{"pool", func(r *row, text string) error { r.step.Pool = text; return nil }},
-	{"array", func(r *row, text string) (err error) { r.step.Array, err = job.ParseArray(text); return err }},
-	{"after", func(r *row, text string) error { r.after = text; return nil }},
-	{"retries", func(r *row, text string) (err error) {
+	{Name: "pool", Read: func(r *row, text string) error { r.step.Pool = text; return nil }},
+	{Name: "array", Read: func(r *row, text string) (err error) { r.step.Array, err = job.ParseArray(text); return err }},
+	{Name: "after", Read: func(r *row, text string) error { r.after = text; return nil }},
+	{Name: "retries", Read: func(r *row, text string) (err error) {
 		r.step.Retries, err = unit.ParseCount(text, 0, job.MaxRetries)
 		return err
 	}},
-	{"interrupt", func(r *row, text string) (err error) { r.step.Interrupt, err = job.ParseInterrupt(text); return err }},
-	{"image", func(r *row, text string) error { r.image.Name = text; return checkLength(text) }},
-	{"image_size", func(r *row, text string) error { r.hasImageSize = true; return readSize(&r.image.Size, text) }},
-	{"profile", checkProfile},
+	{Name: "interrupt", Read: func(r *row, text string) (err error) { r.step.Interrupt, err = job.ParseInterrupt(text); return err }},
+	{Name: "image", Read: func(r *row, text string) error { r.image.Name = text; return checkLength(text) }},
+	{Name: "image_size", Read: func(r *row, text string) error { r.hasImageSize = true; return readSize(&r.image.Size, text) }},
+	{Name: "profile", Read: func(r *row, text string) (err error) { r.step.Profile, err = job.ParseProfile(text); return err }},
 }
 
 // columnOfField names the columns that job.FieldError knows by another name.
@@ -139,16 +145,6 @@ func readSize(into *unit.Bytes, text string) (err error) {
 	}
 	return err
 }
-
-func (r *row) readGoal(text string) error {
-	if r.terms.soonest = strings.EqualFold(text, "soonest"); !r.terms.soonest && !strings.EqualFold(text, "cheapest") {
-		return fmt.Errorf("unknown value %.40q; use cheapest or soonest", text)
-	}
-	return nil
-}
-
-// checkProfile keeps nothing: a profile picks speed factors, and owned hosts all have factor 1.
-func checkProfile(_ *row, text string) error { return checkLength(text) }
 
 func checkLength(text string) error {
 	if len(text) > job.MaxNameBytes {

@@ -13,8 +13,8 @@ import (
 	"charter/internal/workload"
 )
 
-const everyColumn = "id,job,kind,submit,start,deadline,budget,goal,duration,actual,nodes,cpus,memory,gpus,pool,array,after,retries,interrupt,image,image_size,profile\n" +
-	`a,j,deadline,1.5,10,1h,$2.50,soonest,60,30,2,0.5,1200MiB,V100:1,lab,"1,3%1",,3,restart,genome.sif,1.5G,blast` + "\n"
+const everyColumn = "id,job,kind,submit,start,deadline,budget,goal,duration,actual,nodes,cpus,memory,gpus,pool,array,after,retries,interrupt,image,image_size,profile,arch,burstable\n" +
+	`a,j,deadline,1.5,10,1h,$2.50,soonest,60,30,2,0.5,1200MiB,V100:1,lab,"1,3%1",,3,restart,genome.sif,1.5G,BLAST,aarch64,yes` + "\n"
 
 func TestEveryColumn(t *testing.T) {
 	w, err := workloadcsv.Read("f", everyColumn)
@@ -26,9 +26,10 @@ func TestEveryColumn(t *testing.T) {
 		Name: "j", Line: 2, Submit: 1500, Actual: []unit.Duration{30 * unit.Second},
 		Spec: job.Spec{
 			Name: "j", Kind: job.Deadline, Start: 10_000, Deadline: 3_600_000, Budget: 2_500_000,
+			Goal: job.Soonest, Arch: job.ARM64, Burstable: true,
 			Steps: []job.Step{{
 				Name: "a", Array: array, Pool: "lab", Nodes: 2, Need: unit.Resources{CPUs: 500, Memory: 1200 * unit.MiB, GPUs: 1},
-				GPUType: "V100", Limit: unit.Minute, Retries: 3, Interrupt: job.Restart,
+				GPUType: "V100", Limit: unit.Minute, Retries: 3, Interrupt: job.Restart, Profile: "blast",
 				Image: &job.Image{Name: "genome.sif", Size: 1536 * unit.MiB},
 			}},
 		},
@@ -125,6 +126,7 @@ func TestErrorsNameThePlace(t *testing.T) {
 		"id,duration,deadline\na,5,0":             "2: column deadline: ",
 		"id,duration,submit,deadline\na,5,9,4":    "2: column deadline: it is 5s in the past",
 		"id,job,duration,submit\na,j,5,1\nb,j,5,": "3: column submit: differs from line 2",
+		"id,job,duration,arch\na,j,5,any\nb,j,5,": "3: column arch: differs from line 2",
 		"id,duration,after\na,5,b":                `2: column after: no row has the id "b"`,
 		"id,duration,after\na,5,a":                `2: column after: a cycle: "a" (line 2) waits for "a"`,
 

@@ -6,9 +6,9 @@ package yamlfile
 
 import (
 	"fmt"
-	"strings"
 
 	"charter/internal/spelling"
+	"charter/internal/unit"
 )
 
 // Kind is the shape of a value.
@@ -81,17 +81,7 @@ func (e Entry) Mapping() ([]Entry, error) {
 }
 
 // Bool returns a value of true or false, which may also be written yes or no.
-func (e Entry) Bool() (bool, error) {
-	return Parse(e, func(text string) (bool, error) {
-		switch strings.ToLower(text) {
-		case "true", "yes":
-			return true, nil
-		case "false", "no":
-			return false, nil
-		}
-		return false, fmt.Errorf("%.40q is neither true nor false", text)
-	})
-}
+func (e Entry) Bool() (bool, error) { return Parse(e, unit.ParseBool) }
 
 // Parse reads a single value with parse, and adds the place to any error.
 func Parse[T any](e Entry, parse func(text string) (T, error)) (value T, err error) {

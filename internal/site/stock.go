@@ -1,0 +1,118 @@
+package site
+
+import (
+	"maps"
+	"path"
+	"slices"
+	"strings"
+
+	"charter/internal/format/table"
+	"charter/internal/format/yamlfile"
+	"charter/internal/spelling"
+)
+
+// choice is the part of a catalog that a pool rents from.
+type choice struct {
+	region   string
+	patterns []string // in lower case; none for every type
+	noGPUs   bool
+}
+
+// stock gives a cloud its types, from the files that its settings name.
+func (s *Site) stock(c *statedCloud, settings []yamlfile.Entry, base string) error {
+	setting := child(settings, "catalog")
+	catalog, err := openSource(setting, base)
+	if err != nil {
+		return err
+	}
+	rows, err := readCatalog(catalog)
+	if err != nil {
+		return err
+	}
+	if err := c.choice.check(rows, settings); err != nil {
+		return err
+	}
+	if c.Types, err = c.typesIn(rows, catalog); err != nil {
+		return err
+	}
+	if len(c.Types) == 0 {
+		return setting.Errorf("%s", strings.Join(append([]string{"no type is left to rent"}, catalog.notes()...), "; "))
+	}
+	s.record(catalog)
+
+	if setting = child(settings, "speeds"); setting.Key == "" {
+		return nil
+	}
+	speeds, err := openSource(setting, base)
+	if err != nil {
+		return err
+	}
+	if err := c.readSpeeds(speeds, rows); err != nil {
+		return err
+	}
+	s.record(speeds)
+	return nil
+}
+
+// check refuses a choice that is missing or mistyped.
+func (c *choice) check(rows []listing, settings []yamlfile.Entry) error {
+	seen := map[string]bool{}
+	for i := range rows {
+		seen[rows[i].region] = true
+	}
+	delete(seen, "")
+	switch regions := slices.Sorted(maps.Keys(seen)); {
+	case c.region == "" && len(regions) > 1:
+		return child(settings, "catalog").Errorf("it has several regions; give the pool a region, one of %s", strings.Join(regions, ", "))
+	case c.region != "" && len(regions) > 0 && !seen[strings.ToLower(c.region)]:
+		return child(settings, "region").Errorf("the catalog has no region %.40q; %s", c.region, spelling.Hint(c.region, regions))
+	}
+	for i, pattern := range c.patterns {
+		if !slices.ContainsFunc(rows, func(l listing) bool { return c.inRegion(&l) && l.matches(pattern) }) {
+			return item(child(settings, "types"), i).Errorf("no type of the catalog, in this region, matches %.40q", pattern)
+		}
+	}
+	return nil
+}
+
+func (c *choice) inRegion(l *listing) bool {
+	return c.region == "" || l.region == "" || strings.EqualFold(l.region, c.region)
+}
+
+func (c *choice) takes(l *listing) bool {
+	return c.inRegion(l) && (l.gpus == 0 || !c.noGPUs) && (c.patterns == nil || slices.ContainsFunc(c.patterns, l.matches))
+}
+
+func (l *listing) matches(pattern string) bool {
+	matched, _ := path.Match(pattern, l.key)
+	return matched
+}
+
+// typesIn returns what the pool can rent by a catalog's rows, in order of name.
+func (c *statedCloud) typesIn(rows []listing, catalog *source) ([]MachineType, error) {
+	byKey := map[string]*listing{}
+	for i := range rows {
+		l := &rows[i]
+		if !c.choice.takes(l) {
+			continue
+		}
+		l.complete()
+		l.size.Memory = c.system.leaves(l.size.Memory)
+		if flaw := l.flaw(); flaw != "" {
+			catalog.leaveOut(l.line, flaw)
+		} else if first := byKey[l.key]; first == nil {
+			byKey[l.key] = l
+		} else if column := first.merge(l); column != "" {
+			return nil, table.Errorf(catalog.path, l.line, column, "differs from line %d; give each kind of %.40q its own name", first.line, l.name)
+		}
+	}
+	types := make([]MachineType, 0, len(byKey))
+	for _, l := range byKey {
+		l.size.GPUs = l.gpus / million
+		types = append(types, MachineType{
+			Name: l.name, Size: l.size, GPUType: l.gpuType, Arch: l.arch, Burstable: *l.burstable, Tariff: c.tariff(l.hourly),
+		})
+	}
+	slices.SortFunc(types, func(a, b MachineType) int { return strings.Compare(a.Name, b.Name) })
+	return types, nil
+}
