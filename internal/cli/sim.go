@@ -18,6 +18,7 @@ import (
 
 	"charter/internal/format"
 	"charter/internal/home"
+	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/policy"
 	"charter/internal/runner"
@@ -30,6 +31,7 @@ import (
 type simOptions struct {
 	site, out, format, compare string
 	policies                   []string
+	terms                      workload.Terms
 }
 
 // trial is one replay of the workload.
@@ -51,7 +53,8 @@ func newSimCommand() *cobra.Command {
 
 The site is that of --site, or else the one that the workload describes, or else the server's.`,
 		Example: `  charter sim KTH-SP2-1996-2.1-cln.swf.gz --compare queue=fcfs,easy,short-first
-  charter sim jobs.csv --site site.yaml --out schedule`,
+  charter sim jobs.csv --site site.yaml --out schedule
+  charter sim workflow.json --site cloud.yaml --deadline 2h --budget 5`,
 		Args: cobra.ExactArgs(1),
 		RunE: func(cmd *cobra.Command, args []string) error { return o.run(cmd, args[0]) },
 	}
@@ -62,11 +65,32 @@ The site is that of --site, or else the one that the workload describes, or else
 	flags.StringVar(&o.format, "format", "", "the workload's format, if it cannot be told: `"+strings.Join(format.Names(), "|")+"`")
 	flags.StringArrayVar(&o.policies, "policy", nil, "use this policy, as `SLOT=NAME`; may be repeated")
 	flags.StringVar(&o.compare, "compare", "", "set policies side by side, as `SLOT=A,B,C`")
+	o.addTermFlags(cmd)
 	addJSONFlag(cmd)
-	for flag, choices := range map[string][]string{"format": format.Names(), "policy": policyChoices(), "compare": policyChoices()} {
+	for flag, choices := range map[string][]string{
+		"format": format.Names(), "policy": policyChoices(), "compare": policyChoices(), "goal": {string(job.Cheapest), string(job.Soonest)},
+	} {
 		cobra.CheckErr(cmd.RegisterFlagCompletionFunc(flag, cobra.FixedCompletions(choices, cobra.ShellCompDirectiveNoFileComp)))
 	}
 	return cmd
+}
+
+func (o *simOptions) addTermFlags(cmd *cobra.Command) {
+	flags := cmd.Flags()
+	flags.Func("deadline", "give each best-effort job a deadline this `DURATION` after its submit", func(text string) (err error) {
+		if o.terms.Deadline, err = unit.ParseDuration(strings.TrimPrefix(text, "+")); err == nil && o.terms.Deadline == 0 {
+			return errors.New("it leaves no time; give a duration such as 2h")
+		}
+		return err
+	})
+	flags.Func("budget", "let each job that has no budget spend this many `DOLLARS`", func(text string) (err error) {
+		o.terms.Budget, err = unit.ParseMoney(text)
+		return err
+	})
+	flags.Func("goal", "the goal of each job that has none: `cheapest|soonest`", func(text string) (err error) {
+		o.terms.Goal, err = job.ParseGoal(text)
+		return err
+	})
 }
 
 func policyChoices() []string {
@@ -86,6 +110,9 @@ func (o *simOptions) run(cmd *cobra.Command, path string) error {
 	defer runtime.KeepAlive(make([]byte, 16<<20))
 	w, err := format.ReadWorkload(path, o.format)
 	if err != nil {
+		return usage(err)
+	}
+	if err := w.Supply(path, o.terms); err != nil {
 		return usage(err)
 	}
 	s, origin, err := o.loadSite(w)

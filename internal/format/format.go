@@ -9,6 +9,7 @@ import (
 	"charter/internal/format/lwf"
 	"charter/internal/format/swf"
 	"charter/internal/format/textfile"
+	"charter/internal/format/wfformat"
 	"charter/internal/format/workloadcsv"
 	"charter/internal/spelling"
 	"charter/internal/workload"
@@ -23,6 +24,7 @@ type format struct {
 // formats are tried in this order, so the strictest test comes first.
 var formats = []format{
 	{"lwf", lwf.Recognizes, lwf.Read},
+	{"wfformat", wfformat.Recognizes, wfformat.Read},
 	{"swf", swf.Recognizes, swf.Read},
 	{"csv", workloadcsv.Recognizes, workloadcsv.Read},
 }
@@ -53,5 +55,5 @@ func ReadWorkload(path, formatName string) (*workload.Workload, error) {
 		}
 	}
 	return nil, fmt.Errorf("%s: not a known kind of workload; expected CSV with a header such as id,submit,duration, "+
-		"SWF with 18 numbers a line, or Haizea's <lease-workload>; --format names one of them", path)
+		"SWF with 18 numbers a line, WfFormat JSON, or Haizea's <lease-workload>; --format names one of them", path)
 }

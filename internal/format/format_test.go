@@ -20,6 +20,7 @@ import (
 const (
 	csvText = "id,duration\n1,60\n"
 	swfText = "; MaxProcs: 4\n1 0 0 60 1 -1 -1 1 60 -1 1 1 1 1 1 1 -1 -1\n"
+	wfText  = "{\n" + `"workflow": {"tasks": [{"name": "id", "runtimeInSeconds": 60}]}}`
 	lwfText = `<?xml version="1.0" encoding="UTF-16"?>
 <!-- id,duration -->
 <lease-workload><lease-requests><lease-request arrival="0:00:00"><lease>
@@ -45,7 +46,7 @@ func gzipped(text string) string {
 }
 
 func TestContentDecidesTheFormat(t *testing.T) {
-	for _, text := range []string{csvText, swfText, lwfText, ";;\nid;duration\n1;60\n"} {
+	for _, text := range []string{csvText, swfText, lwfText, wfText, ";;\nid;duration\n1;60\n"} {
 		utf16, _ := unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewEncoder().String(text)
 		for _, content := range []string{
 			text, gzipped(text), "\ufeff" + text, utf16, gzipped(utf16),
@@ -66,7 +67,7 @@ func TestErrorsNameTheCause(t *testing.T) {
 		{"PK\x03\x04\x00", "", "export.txt: the file is not text"},
 		{gzipped(swfText)[:30], "", "export.txt: the gzip data is damaged or cut short"},
 		{csvText, "swf", "export.txt:1: expected 18 numbers"},
-		{csvText, "cvs", `unknown format "cvs"; use one of lwf, swf, csv`},
+		{csvText, "cvs", `unknown format "cvs"; use one of lwf, wfformat, swf, csv`},
 	} {
 		if _, err := format.ReadWorkload(write(t, c.content), c.format); err == nil || !strings.Contains(err.Error(), c.want) {
 			t.Errorf("%q: got %v, want %s", c.content, err, c.want)

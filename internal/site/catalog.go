@@ -8,6 +8,7 @@ import (
 	"unicode"
 
 	"charter/internal/format/table"
+	"charter/internal/format/textfile"
 	"charter/internal/job"
 	"charter/internal/unit"
 )
@@ -69,7 +70,7 @@ func readCatalog(catalog *source) ([]listing, error) {
 	if err != nil {
 		return nil, err
 	}
-	var rows []listing
+	rows := make([]listing, 0, textfile.RowsHint(catalog.text))
 	err = file.Each(func(line int, l *listing) error {
 		l.line, l.key = line, strings.ToLower(l.name)
 		rows = append(rows, *l)

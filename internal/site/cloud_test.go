@@ -54,15 +54,15 @@ func TestCloudSettings(t *testing.T) {
 		opts           site.Options
 		settings, want string
 	}{
-		{simulated, "", "[] 0s 0s {20 0 0} 8GiB {$0.10 0.001s 0s}"},
+		{simulated, "", "[local] 0s 0s {20 0 0} 8GiB {$0.10 0.001s 0s}"},
 		{simulated, "driver: ec2\ndisk: {size: 1TiB}", "[ec2] 0s 0s {20 0 0} 8GiB {$0.10 0.001s 0s}"},
 		// 30GiB at $0.16 over 672 hours is $0.007143, and 92.5% of 8192MiB less 512MiB is 7065.6MiB.
 		{served, "driver: none", "[] 3m 1m {20 0 0} 7065MiB {$0.112143 1s 1m}"},
 		{served, "driver: local\nmarkets: [on-demand]\nboot: 5s\nstop: 0s\nmax_machines: 3\nmax_cpus: 64\nmax_gpus: 2\n" +
 			"billing: {unit: 1h, minimum: 0s, refund_reclaimed: true}\ndisk: {size: 672GiB, price: $0.05}\naddress: {price: 0}\nsystem_memory: 1G + 25%",
 			"[local] 5s 0s {3 64 2} 5GiB {$0.15 1h 0s}"},
-		{simulated, "system_memory: 50%\naddress: {price: 0.0000001}", "[] 0s 0s {20 0 0} 4GiB {$0.100001 0.001s 0s}"},
-		{simulated, "system_memory: 1GiB", "[] 0s 0s {20 0 0} 7GiB {$0.10 0.001s 0s}"},
+		{simulated, "system_memory: 50%\naddress: {price: 0.0000001}", "[local] 0s 0s {20 0 0} 4GiB {$0.100001 0.001s 0s}"},
+		{simulated, "system_memory: 1GiB", "[local] 0s 0s {20 0 0} 7GiB {$0.10 0.001s 0s}"},
 	} {
 		s, err := loadCloud(t, c.opts, c.settings, oneType)
 		if err != nil {

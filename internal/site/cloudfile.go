@@ -1,6 +1,7 @@
 package site
 
 import (
+	"cmp"
 	"errors"
 	"fmt"
 	"path"
@@ -47,6 +48,9 @@ func (s *Site) readCloud(entry yamlfile.Entry, opts Options) error {
 		if err := c.read(setting, opts); err != nil {
 			return err
 		}
+	}
+	if opts.Simulated { // the simulator rents from every pool
+		c.Driver = cmp.Or(c.Driver, LocalDriver)
 	}
 	if err := s.stock(&c, entry.Entries, opts.base); err != nil {
 		return err

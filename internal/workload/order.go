@@ -2,6 +2,7 @@ package workload
 
 import (
 	"cmp"
+	"fmt"
 	"slices"
 
 	"charter/internal/unit"
@@ -90,4 +91,19 @@ func ParentsFirst(order []int, parents func(int) []int) (sorted, cycle []int) {
 		}
 	}
 	return sorted, nil
+}
+
+// DescribeCycle spells out a cycle that ParentsFirst has returned.
+func DescribeCycle(cycle []int, member func(int) (name string, line int)) string {
+	const mostShown = 20
+	chain := []byte("a cycle: ")
+	for _, i := range cycle[:min(len(cycle), mostShown)] {
+		name, line := member(i)
+		chain = fmt.Appendf(chain, "%.120q (line %d) waits for ", name, line)
+	}
+	if hidden := len(cycle) - mostShown; hidden > 0 {
+		chain = fmt.Appendf(chain, "%d more, the last of which waits for ", hidden)
+	}
+	name, _ := member(cycle[0])
+	return fmt.Sprintf("%s%.120q", chain, name)
 }

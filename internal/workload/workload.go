@@ -2,8 +2,6 @@
 package workload
 
 import (
-	"strings"
-
 	"charter/internal/format/textfile"
 	"charter/internal/job"
 	"charter/internal/site"
@@ -25,6 +23,8 @@ type Job struct {
 	Spec   job.Spec
 	Actual []unit.Duration // the true run time of each step's tasks
 	After  []int           // indexes of earlier Jobs in the workload
+
+	OwnBudget bool // the file gives one, though it may be zero
 }
 
 // Tally counts the rows that one thing was done to.
@@ -37,7 +37,3 @@ func (w *Workload) Note(t Tally, what string) { w.NoteAbout("row", t, what) }
 func (w *Workload) NoteAbout(noun string, t Tally, what string) {
 	w.Notes = t.AppendNote(w.Notes, noun, what)
 }
-
-// RowsHint returns how many rows a reader should make room for. It is bounded, since a long
-// file may turn out to hold none.
-func RowsHint(text string) int { return min(strings.Count(text, "\n")+1, 1<<20) }

@@ -9,6 +9,7 @@ import (
 	"slices"
 	"strings"
 
+	"charter/internal/format/textfile"
 	"charter/internal/job"
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -29,7 +30,7 @@ func Recognizes(text string) bool {
 
 // Read returns a best-effort job for each row that ran, and the site that the header describes.
 func Read(name, text string) (*workload.Workload, error) {
-	rows := workload.RowsHint(text)
+	rows := textfile.RowsHint(text)
 	r := reader{
 		jobs:   make([]workload.Job, 0, rows),
 		steps:  map[shape][]job.Step{},

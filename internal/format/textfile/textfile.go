@@ -68,3 +68,7 @@ func explainReadError(err error) error {
 	}
 	return fmt.Errorf("the gzip data is damaged or cut short (%w); fetch the file again", err)
 }
+
+// RowsHint returns how many rows a reader should make room for. It is bounded, since a long
+// file may turn out to hold none.
+func RowsHint(text string) int { return min(strings.Count(text, "\n")+1, 1<<20) }

@@ -3,7 +3,6 @@ package workloadcsv
 import (
 	"cmp"
 	"errors"
-	"fmt"
 	"slices"
 	"strings"
 
@@ -122,15 +121,6 @@ func (r *reader) finishJob(first, end int) error {
 }
 
 func (r *reader) cycleError(cycle []int, advice string, member func(int) (name string, line int)) error {
-	const mostShown = 20
-	var chain strings.Builder
-	for _, i := range cycle[:min(len(cycle), mostShown)] {
-		name, line := member(i)
-		fmt.Fprintf(&chain, "%.40q (line %d) waits for ", name, line)
-	}
-	if hidden := len(cycle) - mostShown; hidden > 0 {
-		fmt.Fprintf(&chain, "%d more, the last of which waits for ", hidden)
-	}
-	name, line := member(cycle[0])
-	return r.errorf(line, "after", "a cycle: %s%.40q; %s", &chain, name, advice)
+	_, line := member(cycle[0])
+	return r.errorf(line, "after", "%s; %s", workload.DescribeCycle(cycle, member), advice)
 }

@@ -20,7 +20,7 @@ type row struct {
 	image  job.Image
 	terms  terms
 
-	hasDuration, hasActual, hasStart, hasDeadline, hasImageSize bool
+	hasDuration, hasActual, hasStart, hasDeadline, hasBudget, hasImageSize bool
 }
 
 // terms are the columns that belong to the job, and so must agree on all its rows.
@@ -68,7 +68,11 @@ var columns = []table.Column[row]{
 	{Name: "submit", Read: func(r *row, text string) error { return readTime(&r.terms.submit, text) }},
 	{Name: "start", Read: func(r *row, text string) error { r.hasStart = true; return readTime(&r.terms.start, text) }},
 	{Name: "deadline", Read: func(r *row, text string) error { r.hasDeadline = true; return readTime(&r.terms.deadline, text) }},
-	{Name: "budget", Read: func(r *row, text string) (err error) { r.terms.budget, err = unit.ParseMoney(text); return err }},
+	{Name: "budget", Read: func(r *row, text string) (err error) {
+		r.hasBudget = true
+		r.terms.budget, err = unit.ParseMoney(text)
+		return err
+	}},
 	{Name: "goal", Read: func(r *row, text string) (err error) { r.terms.goal, err = job.ParseGoal(text); return err }},
 	{Name: "arch", Read: func(r *row, text string) (err error) { r.terms.arch, err = job.ParseArch(text); return err }},
 	{Name: "burstable", Read: func(r *row, text string) (err error) { r.terms.burstable, err = unit.ParseBool(text); return err }},

@@ -3,6 +3,7 @@ package workloadcsv
 
 import (
 	"charter/internal/format/table"
+	"charter/internal/format/textfile"
 	"charter/internal/job"
 	"charter/internal/unit"
 	"charter/internal/workload"
@@ -17,7 +18,7 @@ func Read(name, text string) (*workload.Workload, error) {
 	if err != nil {
 		return nil, err
 	}
-	rows := workload.RowsHint(text)
+	rows := textfile.RowsHint(text)
 	r := &reader{
 		name:    name,
 		places:  make([]place, 0, rows),
@@ -76,6 +77,9 @@ func (r *reader) addRow(line int, row *row) error {
 	owner, err := r.jobOfRow(line, row.job, row.terms)
 	if err != nil {
 		return err
+	}
+	if row.hasBudget {
+		r.jobs[owner].OwnBudget = true
 	}
 	if row.step.Limit > 0 && row.actual > row.step.Limit {
 		r.overruns.Add(line)

@@ -23,7 +23,7 @@ func TestEveryColumn(t *testing.T) {
 	}
 	array, _ := job.ParseArray("1,3%1")
 	want := []workload.Job{{
-		Name: "j", Line: 2, Submit: 1500, Actual: []unit.Duration{30 * unit.Second},
+		Name: "j", Line: 2, Submit: 1500, OwnBudget: true, Actual: []unit.Duration{30 * unit.Second},
 		Spec: job.Spec{
 			Name: "j", Kind: job.Deadline, Start: 10_000, Deadline: 3_600_000, Budget: 2_500_000,
 			Goal: job.Soonest, Arch: job.ARM64, Burstable: true,
