@@ -53,16 +53,23 @@ func TestValidateEachField(t *testing.T) {
 	array := func(runs ...job.Run) *job.Array { return &job.Array{Runs: runs} }
 	for field, changes := range map[string][]func(*job.Spec, *job.Step){
 		"": {
+			func(s *job.Spec, step *job.Step) { s.Goal, s.Arch, step.Profile = job.Soonest, job.AnyArch, "io" },
 			func(s *job.Spec, step *job.Step) { s.After, step.After = []job.ID{7, 3}, []int{0} },
 			func(s *job.Spec, step *job.Step) {
 				s.Kind, s.Deadline, step.Limit, step.Estimate = job.BestEffort, 0, 0, unit.Day
 			},
 		},
 		"budget": {func(s *job.Spec, _ *job.Step) { s.Budget = -1 }},
-		"steps":  {func(s *job.Spec, _ *job.Step) { s.Steps = nil }},
-		"name":   {func(s *job.Spec, _ *job.Step) { s.Name = strings.Repeat("x", job.MaxNameBytes+1) }},
-		"dir":    {func(s *job.Spec, _ *job.Step) { s.Dir = "/a\x00" }},
-		"env":    {func(s *job.Spec, _ *job.Step) { s.Env = make([]string, job.MaxEnvBytes+2) }},
+		"goal":   {func(s *job.Spec, _ *job.Step) { s.Goal = "best" }},
+		"arch":   {func(s *job.Spec, _ *job.Step) { s.Arch = "x86_64" }},
+		"profile": {
+			func(_ *job.Spec, step *job.Step) { step.Profile = "CPU" },
+			func(_ *job.Spec, step *job.Step) { step.Profile = "a\nb" },
+		},
+		"steps": {func(s *job.Spec, _ *job.Step) { s.Steps = nil }},
+		"name":  {func(s *job.Spec, _ *job.Step) { s.Name = strings.Repeat("x", job.MaxNameBytes+1) }},
+		"dir":   {func(s *job.Spec, _ *job.Step) { s.Dir = "/a\x00" }},
+		"env":   {func(s *job.Spec, _ *job.Step) { s.Env = make([]string, job.MaxEnvBytes+2) }},
 		"after": {
 			func(s *job.Spec, _ *job.Step) { s.After = []job.ID{0} },
 			func(s *job.Spec, _ *job.Step) { s.After = []job.ID{2, 1, 2} },

@@ -142,6 +142,8 @@ func (l *listing) complete() {
 // flaw says why nothing can be rented by this row, or returns "".
 func (l *listing) flaw() string {
 	switch {
+	case l.key == "total" || l.key == "grand total":
+		return "a spreadsheet's sums"
 	case l.hourly == 0:
 		return "the price is blank, zero or negative"
 	case l.name == "" || l.size.CPUs == 0:

@@ -96,6 +96,7 @@ func TestCatalogs(t *testing.T) {
 		{"", "\ufeffPrices, May\r\n\r\n instancetype ;VCPUS;memorygib;price\r\n;;;\r\nelm;2;8;$0.10\r\n", elm},
 		{"", catalogHeader + ",Generation\nelm,2,8,0.1,V1,V2\n", elm},
 		{"", oneType + "a,2,8,\nb,2,8,0.0\nc,2,8,-1\nd,2,8,NaN\ne,2,8,-$0.1\n", elm + "\n5 rows left out: the price is blank, zero or negative (first on line 3)"},
+		{"", oneType + "Total,2,8,0.1\n", elm + "\n1 row left out: a spreadsheet's sums (line 3)"},
 		{"system_memory: 1GiB", oneType + "a,1,1,0.1\n", "elm: 2 CPUs, 7GiB $0.10\n1 row left out: no memory beyond the system's share (line 3)"},
 		{"", gpuHeader + ",,,1,Z9,1,\n", elm + "\n1 row left out: no type or no CPUs, as for an accelerator alone (line 3)"},
 		{"", gpuHeader + "a,2,8,1,Z9,0.125,\nb,2,8,1,Z9,0,\n", elm + "\n2 rows left out: less than a whole GPU (first on line 3)"},
@@ -179,7 +180,7 @@ func TestCloudErrorsNameThePlace(t *testing.T) {
 		{"speeds: s.csv", oneType, speeds + "cpu,elm,0\n", `s.csv:2: column factor: "0" is out of range`},
 		{"speeds: s.csv", oneType, speeds + "cpu,elm,\n", "s.csv:2: column factor: empty"},
 		{"speeds: s.csv", oneType, speeds + "cpu,elm,1\nCPU,elm,2\n", "s.csv:3: column factor: an earlier row gives 1"},
-		{"speeds: lost.csv", oneType, "", "site.yaml:4:5: speeds: open "},
+		{"speeds: lost.csv", oneType, "", "site.yaml:4:5: speeds: there is no file "},
 	} {
 		_, err := loadCloud(t, served, c.settings, c.catalog, c.speeds)
 		if err == nil || !strings.Contains(err.Error(), c.want) || errors.Is(err, fs.ErrNotExist) {

@@ -27,7 +27,7 @@ type share struct {
 	perMille int
 }
 
-// defaultOverheads are those of Linux on EC2, with a disk that is no cheaper than in any region.
+// defaultOverheads are those of Linux on EC2, with a disk at twice its price in us-east-1 to allow for dearer regions.
 func defaultOverheads(opts Options) overheads {
 	o := overheads{unit: unit.Millisecond, disk: 30 * unit.GiB}
 	if !opts.Simulated {

@@ -1,7 +1,9 @@
 package site
 
 import (
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
 	"slices"
 
@@ -21,11 +23,11 @@ func openSource(setting yamlfile.Entry, base string) (*source, error) {
 		if err != nil {
 			return nil, err
 		}
-		if text, err = textfile.Read(path); err != nil {
+		if text, err = textfile.Read(path); errors.Is(err, fs.ErrNotExist) {
 			// Not wrapped: to the callers of Load, fs.ErrNotExist means that there is no site file.
-			return nil, fmt.Errorf("%s; a relative path starts at the site file's folder", err.Error())
+			return nil, fmt.Errorf("there is no file %s; a relative path starts at the site file's folder", path)
 		}
-		return &source{path, text, map[string]*textfile.Tally{}}, nil
+		return &source{path, text, map[string]*textfile.Tally{}}, err
 	})
 }
 

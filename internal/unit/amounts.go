@@ -1,6 +1,7 @@
 package unit
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 )
@@ -135,7 +136,7 @@ func ParsePerMille(text string) (int, error) {
 
 // ParsePrice is ParseMoney for what is charged, and so rounds up.
 func ParsePrice(text string) (Money, error) {
-	n, err := ParseMillionths(strings.TrimSpace(strings.TrimPrefix(text, "$")))
+	n, err := ParseMillionths(cmp.Or(strings.TrimSpace(strings.TrimPrefix(text, "$")), text))
 	return Money(n), err
 }
 

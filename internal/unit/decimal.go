@@ -117,8 +117,10 @@ func ParseMillionths(text string) (int64, error) {
 	switch n := number.timesUp(million); {
 	case !ok && strings.Contains(text, ","):
 		return 0, fmt.Errorf("%.40q has a comma; write numbers with a decimal point and no separators, as in 1024.5", text)
-	case !ok || n > million*million:
-		return 0, fmt.Errorf("%.40q is not a number from 0 to %d", text, million)
+	case !ok:
+		return 0, fmt.Errorf("%.40q is not a number; write 2 or 0.125, with no sign or unit", text)
+	case n > million*million:
+		return 0, fmt.Errorf("%.40q is too large; the most is %d", text, million)
 	default:
 		return n, nil
 	}

@@ -186,3 +186,16 @@ func FuzzQuantities(f *testing.F) {
 		}
 	})
 }
+
+func TestParsePriceRoundsUp(t *testing.T) {
+	checkParser(t, unit.ParsePrice, map[string]unit.Money{
+		"0.199": 199_000, "$ 2": 2 * unit.Dollar, "5e-05": 50, "0.0000001": 1, "0.1000001": 100_001, "0": 0,
+	}, map[string]string{
+		"0,25": "has a comma", "-1": "not a number", "$": `"$" is not a number`, "1e": "not a number", "1e99": "too large",
+	})
+}
+
+func TestParseFactor(t *testing.T) {
+	checkParser(t, unit.ParseFactor, map[string]unit.Factor{"1.0": unit.Same, "0.89": 890_000, "0.001": 1000, "1e3": 1000 * unit.Same},
+		map[string]string{"0": "out of range", "1001": "out of range", "2x": "not a number"})
+}

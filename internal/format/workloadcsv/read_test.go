@@ -157,3 +157,25 @@ func FuzzRead(f *testing.F) {
 		}
 	})
 }
+
+// BenchmarkGraph reads one job whose rows each wait for the next three. The time for a row should not grow with the job.
+func BenchmarkGraph(b *testing.B) {
+	for _, rows := range []int{10_000, 100_000} {
+		text := []byte("id,job,duration,after\n")
+		for i := range rows {
+			text = fmt.Appendf(text, "t%d,j,5,", i)
+			for parent := i + 1; parent < min(i+4, rows); parent++ {
+				text = fmt.Appendf(text, " t%d", parent)
+			}
+			text = append(text, '\n')
+		}
+		b.Run(fmt.Sprint(rows), func(b *testing.B) {
+			for b.Loop() {
+				if _, err := workloadcsv.Read("f", string(text)); err != nil {
+					b.Fatal(err)
+				}
+			}
+			b.ReportMetric(float64(b.Elapsed().Nanoseconds())/float64(b.N*rows), "ns/row")
+		})
+	}
+}
