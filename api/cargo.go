@@ -41,6 +41,7 @@ type Outputs struct {
 	Contested   []string  `json:"contested,omitempty" doc:"For display: paths that hosts have written differently. The manifest has the last."`
 	AllVersions string    `json:"all_versions,omitempty" doc:"A manifest that has the other versions too, as PATH.other1 and so on."`
 	Sent        string    `json:"sent,omitempty" doc:"The manifest of the folder that went along, if the server still has it."`
+	Inherited   string    `json:"inherited,omitempty" doc:"The manifest of the earlier jobs' outputs that went along too."`
 	Since       time.Time `json:"since" doc:"What has changed in that folder since then is newer than the job."`
 	Fetched     []string  `json:"fetched,omitempty" doc:"The manifests that have been fetched, oldest first."`
 	KeptUntil   time.Time `json:"kept_until,omitzero" doc:"Absent until the job has finished and all has been fetched: till then they are kept."`

@@ -20,6 +20,8 @@ type Error struct {
 	Code    Code   `json:"code" doc:"invalid, not_found, conflict, needs_cargo, leaving, unavailable or internal."`
 	Field   string `json:"field,omitempty" doc:"The field, parameter or header at fault, or body for the whole of it. A job's fields are named like the flags."`
 	Message string `json:"message" doc:"What is wrong, without the field's name."`
+
+	Shared []string `json:"shared,omitempty" doc:"With needs_cargo: folders that every host of the job sees, to which a link will do."`
 }
 
 func (e *Error) Error() string {

@@ -7,8 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"os"
-	"path/filepath"
 	"strings"
 
 	"github.com/dustin/go-humanize"
@@ -23,30 +21,32 @@ import (
 const snapshotTries = 3
 
 // askWithCargo repeats a request for which the server wants the job's folder. A quote sends only its size.
-func (c *Client) askWithCargo(ctx context.Context, job api.JobRequest, quote bool, ask func(api.JobRequest) (*api.Answer, error)) (answer *api.Answer, err error) {
+func (c *Client) askWithCargo(ctx context.Context, job api.JobRequest, shared []string, quote bool, ask func(api.JobRequest) (*api.Answer, error)) (answer *api.Answer, err error) {
 	for range snapshotTries {
-		if job.Cargo, err = c.sendFolder(ctx, &job, quote); err == nil {
+		if job.Cargo, err = c.sendFolder(ctx, &job, shared, quote); err == nil {
 			answer, err = ask(job)
 		}
-		if !errors.Is(err, cargo.ErrChanged) && !wantsCargo(err) {
+		if !errors.Is(err, cargo.ErrChanged) && cargoWanted(err) == nil {
 			return answer, err
 		}
 	}
 	return nil, fmt.Errorf("cannot send %s: %w; submit again once nothing writes there, or have git ignore what is written", job.Dir, err)
 }
 
-func wantsCargo(err error) bool {
-	problem, ok := errors.AsType[*api.Error](err)
-	return ok && problem.Code == api.NeedsCargo
+func cargoWanted(err error) *api.Error {
+	if problem, ok := errors.AsType[*api.Error](err); ok && problem.Code == api.NeedsCargo {
+		return problem
+	}
+	return nil
 }
 
-func (c *Client) sendFolder(ctx context.Context, job *api.JobRequest, quote bool) (*api.Cargo, error) {
+func (c *Client) sendFolder(ctx context.Context, job *api.JobRequest, shared []string, quote bool) (*api.Cargo, error) {
 	ctx, cancel := context.WithCancel(ctx)
 	defer cancel()
 	if c.StopSending != nil {
 		defer context.AfterFunc(c.StopSending, cancel)()
 	}
-	listing, err := listFolder(ctx, job)
+	listing, err := listFolder(ctx, job, shared)
 	if err != nil {
 		return nil, err
 	}
@@ -64,12 +64,13 @@ func (c *Client) sendFolder(ctx context.Context, job *api.JobRequest, quote bool
 	})
 }
 
-func listFolder(ctx context.Context, job *api.JobRequest) (*cargo.Listing, error) {
+func listFolder(ctx context.Context, job *api.JobRequest, shared []string) (*cargo.Listing, error) {
 	limit, err := unit.ParseBytes(cmp.Or(job.FolderLimit, api.DefaultFolderLimit))
 	if err != nil {
 		return nil, invalid("folder_limit", "%v", err)
 	}
-	listing, err := cargo.List(ctx, job.Dir, cargo.Choice{Inputs: job.Input, Outputs: job.Output, Skip: private(job.Dir), Limit: int64(limit)})
+	state, _ := home.Find() // if there is none, there is none to leave out
+	listing, err := cargo.List(ctx, job.Dir, cargo.Choice{Inputs: job.Input, Outputs: job.Output, Shared: shared, Skip: state.Private(job.Dir), Limit: int64(limit)})
 	if missing, ok := errors.AsType[*cargo.NoInputError](err); ok {
 		return nil, invalid("input", "there is no %q in %s", missing.Input, job.Dir)
 	}
@@ -83,25 +84,6 @@ func listFolder(ctx context.Context, job *api.JobRequest) (*cargo.Listing, error
 			job.Dir, humanize.IBytes(uint64(large.Size)), limit, &largest, large.Size>>20+1)
 	}
 	return listing, err
-}
-
-// private tells the paths in a folder that hold secrets which no .gitignore is likely to name: charter's own
-// state, and the hidden files in the user's home.
-func private(dir string) func(string) bool {
-	within := func(path string, err error) string {
-		top, topErr := filepath.EvalSymlinks(dir)
-		path, pathErr := filepath.EvalSymlinks(path)
-		if errors.Join(err, topErr, pathErr) != nil {
-			return ""
-		}
-		relative, _ := filepath.Rel(top, path)
-		return relative
-	}
-	stateDir, err := home.Find()
-	state, user := within(string(stateDir), err), within(os.UserHomeDir())
-	return func(path string) bool {
-		return path == state || strings.HasPrefix(filepath.Base(path), ".") && filepath.Dir(path) == user
-	}
 }
 
 func invalid(field, format string, args ...any) *api.Error {

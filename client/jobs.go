@@ -47,8 +47,8 @@ func (c *Client) ask(ctx context.Context, path, key string, job api.JobRequest) 
 		return call[api.Answer](ctx, c, request{method: http.MethodPost, path: path, body: exactly(job), key: key})
 	}
 	answer, err := ask(job)
-	if wantsCargo(err) {
-		return c.askWithCargo(ctx, job, path == quotesPath, ask)
+	if wanted := cargoWanted(err); wanted != nil {
+		return c.askWithCargo(ctx, job, wanted.Shared, path == quotesPath, ask)
 	}
 	return answer, err
 }

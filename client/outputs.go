@@ -19,7 +19,12 @@ func (c *Client) Outputs(ctx context.Context, id int64) (*api.Outputs, error) {
 	return call[api.Outputs](ctx, c, request{method: http.MethodGet, path: jobPath(id) + "/outputs"})
 }
 
-// Discard drops a finished job's outputs from the server, fetched or not, and returns what they were.
+// Checkpoints describes the checkpoints that the server has of a job's tasks.
+func (c *Client) Checkpoints(ctx context.Context, id int64) (*api.Outputs, error) {
+	return call[api.Outputs](ctx, c, request{method: http.MethodGet, path: jobPath(id) + "/checkpoints"})
+}
+
+// Discard drops a finished job's outputs, fetched or not, and its checkpoints. It returns what they came to.
 func (c *Client) Discard(ctx context.Context, id int64) (*api.Outputs, error) {
 	return call[api.Outputs](ctx, c, request{method: http.MethodDelete, path: jobPath(id) + "/outputs"})
 }
@@ -29,6 +34,7 @@ type FetchOptions struct {
 	Into        string // a folder, made if need be; empty for the job's own
 	Force       bool   // replace files that the job did not see
 	AllVersions bool   // of paths that hosts have written differently
+	Checkpoints bool   // in the place of the outputs
 }
 
 // Fetched is what Fetch has done.
@@ -50,7 +56,11 @@ type Conflict struct {
 
 // Fetch puts a job's outputs in place, as far as they have come back. It returns nil if the server has none.
 func (c *Client) Fetch(ctx context.Context, id int64, options FetchOptions) (*Fetched, error) {
-	outputs, err := c.Outputs(ctx, id)
+	describe := c.Outputs
+	if options.Checkpoints {
+		describe = c.Checkpoints
+	}
+	outputs, err := describe(ctx, id)
 	if err != nil || outputs.Manifest == "" {
 		return nil, err
 	}
@@ -68,6 +78,9 @@ func (c *Client) Fetch(ctx context.Context, id int64, options FetchOptions) (*Fe
 	if outputs.Sent != "" && options.Into == "" && parseErr == nil {
 		how.Sent, parseErr = cargo.ParseID(outputs.Sent)
 	}
+	if outputs.Inherited != "" {
+		outputs.Fetched = append(outputs.Fetched, outputs.Inherited)
+	}
 	for _, text := range outputs.Fetched {
 		earlier, err := cargo.ParseID(text)
 		how.Earlier, parseErr = append(how.Earlier, earlier), cmp.Or(parseErr, err)
@@ -80,12 +93,11 @@ func (c *Client) Fetch(ctx context.Context, id int64, options FetchOptions) (*Fe
 		placed, err = server.Fetch(ctx, manifest, how, progress)
 		return err
 	})
-	if err != nil {
-		return nil, err
+	if err == nil && !options.Checkpoints {
+		outputs, err = call[api.Outputs](ctx, c, request{
+			method: http.MethodPost, path: jobPath(id) + "/fetched", body: api.FetchedRequest{Manifest: outputs.Manifest},
+		})
 	}
-	outputs, err = call[api.Outputs](ctx, c, request{
-		method: http.MethodPost, path: jobPath(id) + "/fetched", body: api.FetchedRequest{Manifest: outputs.Manifest},
-	})
 	if err != nil {
 		return nil, err
 	}

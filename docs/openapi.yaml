@@ -231,6 +231,11 @@ components:
         message:
           description: What is wrong, without the field's name.
           type: string
+        shared:
+          description: "With needs_cargo: folders that every host of the job sees, to which a link will do."
+          items:
+            type: string
+          type: array
         status:
           description: The HTTP status.
           format: int64
@@ -924,6 +929,9 @@ components:
         files:
           format: int64
           type: integer
+        inherited:
+          description: The manifest of the earlier jobs' outputs that went along too.
+          type: string
         kept_until:
           description: "Absent until the job has finished and all has been fetched: till then they are kept."
           format: date-time
@@ -1552,6 +1560,30 @@ paths:
                 $ref: "#/components/schemas/Error"
           description: Error
       summary: Order a job to stop
+  /v1/jobs/{id}/checkpoints:
+    get:
+      operationId: checkpoints
+      parameters:
+        - in: path
+          name: id
+          required: true
+          schema:
+            format: int64
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Outputs"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Describe the checkpoints that have come back, as a folder to fetch
   /v1/jobs/{id}/extend:
     post:
       operationId: extend
@@ -1717,7 +1749,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/Error"
           description: Error
-      summary: Drop a finished job's outputs from the server
+      summary: Drop a finished job's outputs and checkpoints from the server
     get:
       operationId: outputs
       parameters:

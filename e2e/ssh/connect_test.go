@@ -136,19 +136,18 @@ func TestAPoolWithoutSizesStartsWhileAHostIsDown(t *testing.T) {
 	tr.equal("the task's host", tr.charter("run", "--", "hostname"), "node2\n")
 }
 
-func TestAHostThatCouldNotBeMeasuredIsPointedOut(t *testing.T) {
+func TestAHostIsMeasuredWhenItFirstAnswers(t *testing.T) {
 	tr := newLab(t, lab.Spec{})
 	host := tr.hosts[0]
 	giveGPUs(host)
 	host.PowerOff()
 	tr.install("pools:\n  lab: {driver: ssh, hosts: [node1]}\n")
 	tr.awaitState(host, "down")
+	run := []string{"run", "--gpus", "1", "--", "true"}
+	tr.fails(run, "node1 has never answered")
 	host.PowerOn()
 	tr.awaitState(host, "up")
-	quote := []string{"quote", "--gpus", "1", "--", "true"}
-	tr.fails(quote, "node1 did not answer when the server started")
-	tr.charter("serve", "--stop")
-	tr.charter(quote...)
+	tr.charter(run...)
 }
 
 func TestAServerIsDrivenFromAnotherMachine(t *testing.T) {

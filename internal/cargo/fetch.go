@@ -44,23 +44,24 @@ type Placed struct {
 type Conflict struct{ Path, Beside string }
 
 // Fetch puts a manifest's files in a folder, durably. It deletes nothing, and replaces each file in one step.
+// Fetches into one folder take turns.
 func (r *Remote) Fetch(ctx context.Context, id ID, how Placing, progress Progress) (*Placed, error) {
 	root, err := os.OpenRoot(how.Dir)
 	if err != nil {
 		return nil, err
 	}
 	defer root.Close()
+	turn := flock.New(how.Dir, flock.SetFlag(os.O_RDONLY))
+	if _, err := turn.TryLockContext(ctx, shortestTick); err != nil {
+		return nil, err
+	}
+	defer turn.Close()
 	how.Suffix = cmp.Or(how.Suffix, ".fetched")
 	work := fetchPrefix + how.Suffix
 	store, err := Open(filepath.Join(how.Dir, work))
 	if err != nil {
 		return nil, err
 	}
-	busy := flock.New(store.path("fetching"))
-	if free, err := busy.TryLock(); !free {
-		return nil, errors.Join(err, fmt.Errorf("another fetch is at work in %s", store.dir))
-	}
-	defer busy.Close()
 
 	p := &placer{Placing: how, root: root, store: store}
 	m, err := r.pullManifest(ctx, store, id)
@@ -182,7 +183,7 @@ func (p *placer) mayReplace(e *Entry, there stamp, beside bool) bool {
 	// A link where a folder is wanted is the user's way to keep it elsewhere.
 	was := p.sent.find(e.Path)
 	wentAlong := was != nil && there.Kind == e.Kind && (there.matches(was) || was.Kind == Link)
-	return p.Force || wentAlong && time.Unix(0, there.Changed).Add(clockTick(there.Changed)-shortestTick).Before(p.Since)
+	return p.Force || wentAlong && !there.changedSince(p.Since)
 }
 
 // same compares an entry with something of its kind.

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	"golang.org/x/sync/errgroup"
 )
 
 // submission is a folder that has been sent to a server, and how to fetch into it.
@@ -92,4 +94,19 @@ func TestAFetchLeavesTheUsersRepositoryAlone(t *testing.T) {
 	id := must(f.Harvest(t.Context(), []string{"."}))
 	must(connect(t, f.store).Fetch(t.Context(), id, Placing{Dir: dir, Force: true, Suffix: ".job7"}, nil))
 	equal(t, readTree(t, dir), tree{".git/HEAD": "mine", ".git.job7/HEAD": "the task's"})
+}
+
+func TestFetchesIntoOneFolderTakeTurns(t *testing.T) {
+	how, outputs := submitted(t, tree{}), manyFiles(100)
+	id, _ := push(t, outputs.write(t, t.TempDir()), how.server)
+	r := connect(t, how.server)
+	var fetches errgroup.Group
+	for range 3 {
+		fetches.Go(func() error {
+			_, err := r.Fetch(t.Context(), id, how.Placing, nil)
+			return err
+		})
+	}
+	check(t, fetches.Wait())
+	equal(t, readTree(t, how.Dir), outputs)
 }

@@ -116,6 +116,10 @@ func (f *Folder) Overlay(ctx context.Context, id ID) error {
 	if err != nil || len(known) == 0 {
 		return err
 	}
+	for name, v := range known {
+		v.Given = m.find(name).Modified
+		known[name] = v
+	}
 	settle(newest(known))
 	return f.ledger.add(page{Boot: f.boot, Base: f.ledger.Base, Known: known})
 }

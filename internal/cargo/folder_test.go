@@ -185,3 +185,38 @@ func TestAMirrorRemovesWhatAnotherFolderMade(t *testing.T) {
 	check(t, f.store.Hold("outputs", must(f.Mirror(t.Context(), []string{"."}))))
 	equal(t, delivered(t, f.store), tree{"new": "1"})
 }
+
+func TestALinkAmongOutputsBringsWhatWouldBeLeftBehind(t *testing.T) {
+	f, server := checkOut(t, tree{"data/in": "input", "runs/.keep": ""}), newStore(t)
+	tree{
+		"runs/7/model": "made", "runs/7/loop": "-> ../../out", "runs/7/self": "-> .", "out/own": "own",
+		"out/best": "-> ../runs/7/model", "out/run": "-> ../runs/7", "out/absolute": "-> " + filepath.Join(f.Path(), "out/own"),
+		"out/input": "-> ../data", "out/up": "-> ..", "out/system": "-> /bin/sh", "out/broken": "-> none",
+	}.write(t, f.Path())
+	deliver(t, f, server, "out")
+	equal(t, delivered(t, server), tree{
+		"out/own": "own", "out/best": "made", "out/run/model": "made", "out/run/loop": "-> ..", "out/run/self": "-> .", "out/absolute": "-> own",
+		"out/input": "-> ../data", "out/up": "-> ..", "out/system": "-> /bin/sh", "out/broken": "-> none",
+	})
+	equal(t, deliver(t, f, server, "out"), nil)
+}
+
+func TestACheckpointRemovesNothingThroughALink(t *testing.T) {
+	f := checkOut(t, tree{})
+	files := tree{"a/r": "1", "out": "-> a"}
+	files.write(t, f.Path())
+	deliver(t, f, newStore(t), "out")
+	check(t, f.Overlay(t.Context(), must(f.Capture(t.Context(), []string{".", "out"}))))
+	equal(t, readTree(t, f.Path()), files)
+}
+
+func TestAFolderThatLosesToAFileIsKept(t *testing.T) {
+	server := newStore(t)
+	for _, files := range []tree{{"x/deep/a": "1"}, {"x/b": "2"}, {"x": "file"}} {
+		f := checkOut(t, tree{})
+		files.write(t, f.Path())
+		deliver(t, f, server, ".")
+	}
+	all := must(server.Merged("outputs")).With(must(server.Rivals(t.Context(), "outputs")))
+	equal(t, readTree(t, checkOutID(t, server, must(server.Save(all))).Path()), tree{"x": "file", "x.other1/deep/a": "1", "x.other1/b": "2"})
+}

@@ -44,13 +44,17 @@ func (f *Folder) harvest(ctx context.Context, paths []string, overrides bool, de
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	selected := selectPaths(paths)
-	s, m, err := f.look(ctx, selected, denied, func(version) bool { return true })
+	s := f.scan(denied)
+	if !overrides {
+		s.follow = func(link string) bool { return s.carriesTarget(link, selected, f.isTasksWork) }
+	}
+	m, err := f.look(ctx, s, selected, func(version) bool { return true })
 	if err != nil {
 		return ID{}, err
 	}
 	f.ledger.walk(".", selected, func(name string) {
 		if _, there := s.found[name]; !there && !s.hides(name) {
-			m, s.found[name] = append(m, Entry{Path: name, Kind: Gone}), stamp{Kind: Gone}
+			m, s.found[name] = append(m, Entry{Path: name, Kind: Gone, Modified: f.ledger.Known[name].Given}), stamp{Kind: Gone}
 		}
 	})
 	if len(m) == 0 {
@@ -69,12 +73,13 @@ func (f *Folder) Capture(ctx context.Context, paths []string) (ID, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	selected := selectPaths(paths)
-	s, m, err := f.look(ctx, selected, nil, func(v version) bool { return v.Original })
+	s := f.scan(nil)
+	m, err := f.look(ctx, s, selected, func(v version) bool { return v.Original })
 	if err != nil {
 		return ID{}, err
 	}
 	for name := range f.ledger.seen {
-		if _, there := s.found[name]; !there && selected.at(name).all() {
+		if _, there := s.found[name]; !there && selected.at(name).all() && !s.hasLinkAbove(name) {
 			m = append(m, Entry{Path: name, Kind: Gone})
 		}
 	}
@@ -82,24 +87,31 @@ func (f *Folder) Capture(ctx context.Context, paths []string) (ID, error) {
 	return f.gather(ctx, m, s.found, false)
 }
 
+func (f *Folder) scan(denied map[string]bool) *scan {
+	return &scan{top: f.Path(), throughLinks: true, found: map[string]stamp{}, denied: denied}
+}
+
+func (f *Folder) isTasksWork(name string, now stamp) bool {
+	was := f.ledger.Known[name]
+	return !was.Original || was.Stamp != now
+}
+
 // look lists what is selected, less the known versions that are to be left out.
-func (f *Folder) look(ctx context.Context, selected selection, denied map[string]bool, leave func(version) bool) (*scan, Manifest, error) {
-	s := &scan{top: f.Path(), throughLinks: true, found: map[string]stamp{}, denied: denied}
+func (f *Folder) look(ctx context.Context, s *scan, selected selection, leave func(version) bool) (Manifest, error) {
 	if err := s.walk(ctx, ".", selected); err != nil {
-		return nil, nil, err
+		return nil, err
 	}
-	m, err := s.manifest(func(name string, now stamp) bool {
+	return s.manifest(func(name string, now stamp) bool {
 		was, known := f.ledger.Known[name]
 		return (!known || was.Stamp != now || !leave(was)) && selected.at(name).all()
 	})
-	return s, m, err
 }
 
 // gather stores a manifest and its content. A file that a task removes or cuts short meanwhile is left out.
 func (f *Folder) gather(ctx context.Context, m Manifest, stamps map[string]stamp, settles bool) (ID, error) {
 	h := &harvest{known: make(map[string]version, len(m))}
 	for i := range m {
-		h.known[m[i].Path] = version{Stamp: stamps[m[i].Path]}
+		h.known[m[i].Path] = version{Stamp: stamps[m[i].Path], Given: f.ledger.Known[m[i].Path].Given}
 	}
 	settle(newest(h.known))
 

@@ -21,8 +21,6 @@ type ignores struct {
 	asked   map[string]bool // folders for which git has answered
 }
 
-func (g *ignores) skip(name string) bool { return g.ignored[name] || path.Base(name) == ".git" }
-
 func (g *ignores) enter(ctx context.Context, dir string, has []string) error {
 	covered := g.asked["."]
 	for above := range parents(dir) {

@@ -30,7 +30,8 @@ type page struct {
 
 type version struct {
 	Stamp    stamp
-	Original bool // it came with the checkout
+	Original bool  // it came with the checkout
+	Given    int64 // the time of modification with which an overlay last brought it, if one has
 }
 
 func newest(versions map[string]version) (changed int64) {

@@ -3,8 +3,11 @@ package cargo
 import (
 	"cmp"
 	"context"
+	"errors"
 	"fmt"
+	"io/fs"
 	"maps"
+	"os"
 	"path"
 	"path/filepath"
 	"slices"
@@ -24,6 +27,7 @@ type Choice struct {
 	Inputs  []string               // paths or patterns to take whole, even through a link
 	Outputs []string               // paths or patterns whose folders are to be there for tasks to write in, even if ignored
 	Skip    func(path string) bool // what to leave out unless it is an input; may be nil
+	Shared  []string               // folders that the far side has too: what leads into one goes as a link, unless tasks are to write outputs there
 	Limit   int64                  // the most bytes to take, not counting inputs
 }
 
@@ -50,7 +54,8 @@ func List(ctx context.Context, dir string, choice Choice) (*Listing, error) {
 	}
 	l := &Listing{top: top, Taken: time.Now()}
 	time.Sleep(shortestTick) // from here on, a write leaves a time of change that is not before Taken
-	inputs := &scan{top: top, throughLinks: true, found: map[string]stamp{}}
+	refer := choice.referToShared(top)
+	inputs := &scan{top: top, throughLinks: true, refer: refer, found: map[string]stamp{}}
 	for _, input := range choice.Inputs {
 		if err := inputs.addInput(ctx, input); err != nil {
 			return nil, err
@@ -59,11 +64,10 @@ func List(ctx context.Context, dir string, choice Choice) (*Listing, error) {
 	git := ignores{top, map[string]bool{}, map[string]bool{}}
 	named := selectPaths(choice.Inputs)
 	rest := &scan{
-		top: top, found: map[string]stamp{},
+		top: top, refer: refer, found: map[string]stamp{},
 		enter: func(dir string, has []string) error { return git.enter(ctx, dir, has) },
 		skip: func(name string) bool {
-			return named.at(name).all() || git.skip(name) ||
-				strings.HasPrefix(path.Base(name), fetchPrefix) || choice.Skip != nil && choice.Skip(name)
+			return named.at(name).all() || git.ignored[name] || choice.skips(name)
 		},
 	}
 	if err := rest.walk(ctx, ".", selectPaths([]string{"."})); err != nil {
@@ -85,6 +89,20 @@ func List(ctx context.Context, dir string, choice Choice) (*Listing, error) {
 	return l, checkLimit(l.Manifest, inputs.found, choice.Limit)
 }
 
+func (c Choice) skips(name string) bool {
+	return path.Base(name) == ".git" || strings.HasPrefix(path.Base(name), fetchPrefix) || c.Skip != nil && c.Skip(name)
+}
+
+func (c Choice) referToShared(top string) func(name string) string {
+	outputs := selectPaths(c.Outputs)
+	return func(name string) string {
+		if harvested := len(outputs.at(name)) > 0 && !outputs.all(); harvested {
+			return ""
+		}
+		return sharedName(filepath.Join(top, name), c.Shared)
+	}
+}
+
 func (s *scan) addInput(ctx context.Context, input string) error {
 	one, selected := *s, selectPaths([]string{input})
 	one.found = map[string]stamp{}
@@ -97,10 +115,35 @@ func (s *scan) addInput(ctx context.Context, input string) error {
 			return nil
 		}
 	}
-	if selected.all() {
+	if matches, _ := fs.Glob(os.DirFS(s.top), path.Clean(input)); selected.all() || len(matches) > 0 && s.hasLinkAbove(matches[0]) {
 		return nil
 	}
 	return &NoInputError{input}
+}
+
+// TakeChanges stores what has changed under the Outputs of a folder since a time, less what is to be skipped. It
+// is [Folder.Glean] for tasks that have worked in the user's own.
+func (s *Store) TakeChanges(ctx context.Context, dir string, choice Choice, since time.Time) (Manifest, error) {
+	selected := selectPaths(choice.Outputs)
+	changed := func(_ string, now stamp) bool { return now.Kind != Dir && now.changedSince(since.Add(-shortestTick)) }
+	look := &scan{top: dir, throughLinks: true, found: map[string]stamp{}, skip: choice.skips}
+	look.follow = func(link string) bool { return look.carriesTarget(link, selected, changed) }
+	if err := look.walk(ctx, ".", selected); err != nil {
+		return nil, err
+	}
+	m, err := look.manifest(changed)
+	if err != nil {
+		return nil, err
+	}
+	in := s.newIntake()
+	snapshot, _, err := takeSnapshot(ctx, dir, m, func(id ID, blob []byte) error {
+		_, err := in.keep(id, blob)
+		return err
+	})
+	if err = errors.Join(err, in.commit()); err != nil {
+		return nil, err
+	}
+	return snapshot.manifest, nil
 }
 
 func checkLimit(m Manifest, exempt map[string]stamp, limit int64) error {

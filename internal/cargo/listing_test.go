@@ -65,3 +65,18 @@ func TestTheLimitNamesTheLargestFiles(t *testing.T) {
 	equal(t, ok, true)
 	equal(t, paths(large.Largest), []string{"a/big", "middle", "small"})
 }
+
+func TestWhatLeadsToASharedFolderGoesAsALink(t *testing.T) {
+	withGit(t)
+	nfs := tree{"set/a.fa": "big", "one": "big", "results/old": ""}.write(t, t.TempDir())
+	dir := tree{".gitignore": "*", "data": "-> " + nfs + "/set", "file": "-> " + nfs + "/one", "out": "-> " + nfs + "/results", "mount/x": "big"}.write(t, t.TempDir())
+	choice := Choice{Inputs: []string{"data/*.fa", "file", "mount"}, Outputs: []string{"out"}, Shared: []string{nfs, dir + "/mount"}}
+	store, snapshot := newStore(t), must(must(List(t.Context(), dir, choice)).Snapshot(t.Context()))
+	check(t, connect(t, store).Push(t.Context(), snapshot, snapshot.ID, nil))
+	equal(t, readTree(t, checkOutID(t, store, snapshot.ID).Path()),
+		tree{"data": "-> " + nfs + "/set", "file": "-> " + nfs + "/one", "mount": "-> " + dir + "/mount", "out": "/"})
+
+	choice.Inputs = []string{"data/typo"}
+	_, err := List(t.Context(), dir, choice)
+	equal[error](t, err, &NoInputError{"data/typo"})
+}

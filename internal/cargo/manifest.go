@@ -24,7 +24,7 @@ type Entry struct {
 	Path     string // relative, with slashes; any bytes but NUL
 	Kind     Kind
 	Mode     fs.FileMode // permission bits only
-	Modified int64       // of a file, in nanoseconds since 1970
+	Modified int64       // of a file, in nanoseconds since 1970; of a removal, that of the version that its folder had been given
 	Size     int64       // of a file
 	Target   string      // of a link
 	parts    []part
@@ -68,6 +68,23 @@ func (m Manifest) blobs() []ID {
 
 func (m Manifest) sort() {
 	slices.SortFunc(m, func(a, b Entry) int { return strings.Compare(a.Path, b.Path) })
+}
+
+// Within returns the files, folders and links of m, moved into a private folder.
+func (m Manifest) Within(dir string) Manifest {
+	var moved Manifest
+	for _, e := range m {
+		if e.Path = path.Join(dir, e.Path); e.Kind != Gone {
+			moved = append(moved, e)
+		}
+	}
+	if len(moved) == 0 {
+		return nil
+	}
+	for ; dir != "."; dir = path.Dir(dir) {
+		moved = slices.Insert(moved, 0, Entry{Path: dir, Kind: Dir, Mode: 0o700})
+	}
+	return moved
 }
 
 // Has reports whether m lists a path.

@@ -5,6 +5,8 @@ import (
 	"crypto/sha256"
 	"fmt"
 	"slices"
+	"strings"
+	"time"
 )
 
 // Merged returns what the harvests in a hold come to, the later over the earlier. See [Store.Save].
@@ -13,7 +15,7 @@ func (s *Store) Merged(name string) (Manifest, error) {
 	return h.latest(), err
 }
 
-// Rivals returns the files that Merged leaves out because another folder has since made something else of that
+// Rivals returns the files and folders that Merged leaves out because another folder has since made something else of that
 // name. Each is given the name with ".other1" or so added. The folders above them are not listed.
 func (s *Store) Rivals(ctx context.Context, name string) (rivals []Rival, err error) {
 	h, err := s.history(name)
@@ -23,7 +25,7 @@ func (s *Store) Rivals(ctx context.Context, name string) (rivals []Rival, err er
 	for _, winner := range h.latest() {
 		versions, number := h[winner.Path], 0
 		for _, e := range versions[:len(versions)-1] {
-			if e.Kind != File {
+			if e.Kind == Link {
 				continue
 			}
 			if same, err := s.sameContent(ctx, &e, &winner); err != nil {
@@ -36,6 +38,14 @@ func (s *Store) Rivals(ctx context.Context, name string) (rivals []Rival, err er
 				e.Path = fmt.Sprint(winner.Path, ".other", number)
 			}
 			h[e.Path], rivals = []Entry{e}, append(rivals, Rival{winner.Path, e})
+			if e.Kind == Dir {
+				for _, inner := range h.beneath(winner.Path).latest().Within(e.Path) {
+					if strings.HasPrefix(inner.Path, e.Path+"/") {
+						rivals = append(rivals, Rival{winner.Path, inner})
+					}
+				}
+				break // they are those of all who made a folder
+			}
 		}
 	}
 	return rivals, nil
@@ -55,6 +65,23 @@ func (m Manifest) With(rivals []Rival) Manifest {
 	}
 	m.sort()
 	return m
+}
+
+// Beneath returns m with another manifest laid over it.
+func (m Manifest) Beneath(upper Manifest) Manifest {
+	h := history{}
+	for _, e := range slices.Concat(m, upper) {
+		h[e.Path] = []Entry{e}
+	}
+	return h.latest()
+}
+
+// Without returns m less the files that another manifest has as modified after a time.
+func (m Manifest) Without(other Manifest, after time.Time) Manifest {
+	return m.keep(func(e *Entry) bool {
+		later := other.find(e.Path)
+		return later == nil || later.Modified <= after.UnixNano()
+	})
 }
 
 func (s *Store) sameContent(ctx context.Context, a, b *Entry) (bool, error) {
@@ -93,15 +120,32 @@ func (s *Store) history(hold string) (history, error) {
 	return h, nil
 }
 
-// add lets a folder take back only what it has made itself: to remove an input there says nothing of what
-// another has made under that name.
+// beneath returns the history of what is in a folder.
+func (h history) beneath(dir string) history {
+	inner := history{}
+	for name, versions := range h {
+		if rest, found := strings.CutPrefix(name, dir+"/"); found {
+			for _, e := range versions {
+				e.Path = rest
+				inner[rest] = append(inner[rest], e)
+			}
+		}
+	}
+	return inner
+}
+
+// add lets a folder take back only what it has made itself, or been given: to remove an input there says nothing
+// of what another has made under that name.
 func (h history) add(changes Manifest) {
 	for _, e := range changes {
 		versions := h[e.Path]
 		if e.Kind == Gone && e.origin == 0 && len(versions) > 0 && versions[len(versions)-1].Kind == Dir {
 			continue // others may have put files in it
 		}
-		versions = slices.DeleteFunc(versions, func(v Entry) bool { return e.origin == 0 || v.origin == e.origin })
+		versions = slices.DeleteFunc(versions, func(v Entry) bool {
+			given := e.Kind == Gone && e.Modified != 0 && v.Modified == e.Modified
+			return e.origin == 0 || v.origin == e.origin || given
+		})
 		if e.Kind != Gone || e.origin == 0 {
 			versions = append(versions, e)
 		}

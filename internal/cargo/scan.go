@@ -46,6 +46,11 @@ func clockTick(changed int64) time.Duration {
 	return shortestTick
 }
 
+// changedSince allows for a file system that keeps only seconds.
+func (s stamp) changedSince(t time.Time) bool {
+	return !time.Unix(0, s.Changed).Add(clockTick(s.Changed) - shortestTick).Before(t)
+}
+
 // settle waits until a write could no longer leave a file with the time of change that it has.
 func settle(changed int64) {
 	tick := clockTick(changed)
@@ -62,6 +67,9 @@ type scan struct {
 	enter        func(dir string, has []string) error // is told of each folder before its entries; may be nil
 	found        map[string]stamp
 	denied       map[string]bool // what may not be read, and is passed over; if nil, that is an error
+
+	follow func(link string) bool   // picks the links to take for what they lead to, and has the rest made portable; may be nil
+	refer  func(name string) string // gives the target of a link that is to stand for a name, or ""; may be nil
 }
 
 func (s *scan) walk(ctx context.Context, dir string, selected selection) error {
@@ -80,14 +88,17 @@ func (s *scan) walk(ctx context.Context, dir string, selected selection) error {
 		if len(beneath) == 0 || s.skip != nil && s.skip(name) {
 			continue
 		}
-		stat := os.Lstat
-		if !beneath.all() || s.throughLinks && !selected.all() {
-			stat = os.Stat
+		info, err := os.Lstat(filepath.Join(s.top, name))
+		linked := err == nil && stampOf(info).Kind == Link &&
+			(!beneath.all() || s.throughLinks && !selected.all() || s.follow != nil && s.follow(name))
+		if linked {
+			info, err = os.Stat(filepath.Join(s.top, name))
 		}
-		info, err := stat(filepath.Join(s.top, name))
 		switch {
 		case err != nil:
 			err = unlessVanished(err)
+		case (linked || info.IsDir()) && s.reference(name) != "":
+			s.found[name] = stamp{Kind: Link}
 		case info.IsDir():
 			s.found[name] = stampOf(info)
 			err = s.walk(ctx, name, beneath)
@@ -99,6 +110,24 @@ func (s *scan) walk(ctx context.Context, dir string, selected selection) error {
 		}
 	}
 	return ctx.Err()
+}
+
+func (s *scan) reference(name string) string {
+	if s.refer == nil {
+		return ""
+	}
+	return s.refer(name)
+}
+
+func (s *scan) target(name string, link stamp) (string, error) {
+	if link.Changed == 0 { // it is not on the disk
+		return s.reference(name), nil
+	}
+	target, err := os.Readlink(filepath.Join(s.top, name))
+	if err == nil && s.follow != nil {
+		target = s.portable(name, target)
+	}
+	return target, err
 }
 
 // passesOver notes a name that may not be read, if the scan is to go on without such.
@@ -147,7 +176,7 @@ func (s *scan) manifest(wanted func(name string, now stamp) bool) (Manifest, err
 		e := Entry{Path: name, Kind: now.Kind, Mode: now.Mode, Modified: now.Modified, Size: now.Size}
 		if e.Kind == Link {
 			var err error
-			if e.Target, err = os.Readlink(filepath.Join(s.top, name)); unlessVanished(err) != nil {
+			if e.Target, err = s.target(name, now); unlessVanished(err) != nil {
 				return nil, err
 			} else if err != nil {
 				continue

@@ -62,17 +62,17 @@ func withServer(act action) func(*cobra.Command, []string) error {
 }
 
 // warnOfChangedSite is for answers that would puzzle a user who has just edited the site file, or
-// mended a host.
+// has a host that was never reached.
 func warnOfChangedSite(cmd *cobra.Command, connected *client.Client) {
 	if status, err := connected.Status(cmd.Context()); err == nil && status.SiteChanged {
 		cmd.PrintErrln("charter: the site file has changed since the server started; apply it with 'charter serve --stop'")
 		return
 	}
 	// No real host has unlimited memory: that is what a server assumes of one that it could not measure.
-	unmeasured := func(host api.Host) bool { return host.State == "up" && host.Size.MemoryBytes == int64(unit.MaxMemory) }
+	unmeasured := func(host api.Host) bool { return host.Size.MemoryBytes == int64(unit.MaxMemory) }
 	if list, err := connected.Hosts(cmd.Context()); err == nil {
 		if i := slices.IndexFunc(list.Hosts, unmeasured); i >= 0 {
-			cmd.PrintErrf("charter: %s did not answer when the server started, so its size is a guess; 'charter serve --stop' has it measured\n",
+			cmd.PrintErrf("charter: %s has never answered, so it counts as one CPU until it does\n",
 				printable(list.Hosts[i].Name))
 		}
 	}

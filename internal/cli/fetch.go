@@ -27,7 +27,8 @@ func newFetchCommand() *cobra.Command {
 A file that did not go along with the job, or has changed since, is kept. The job's
 version is put beside it, as NAME.job7, and the exit code is 1.
 
-The server keeps outputs until they have been fetched, and for a week after.`,
+The server keeps outputs until they have been fetched, and for a week after. It keeps
+the checkpoints of a job that has failed or been cancelled until --discard.`,
 		Args:              oneJob,
 		ValidArgsFunction: completeOnce(completeJobs()),
 		RunE: withServer(func(cmd *cobra.Command, server *client.Client, args []string) error {
@@ -44,7 +45,9 @@ The server keeps outputs until they have been fetched, and for a week after.`,
 	cmd.Flags().StringVar(&options.Into, "into", "", "put them in `FOLDER`, and not in the job's own")
 	cmd.Flags().BoolVar(&options.Force, "force", false, "replace files that the job did not see")
 	cmd.Flags().BoolVar(&options.AllVersions, "all-versions", false, "where hosts wrote one path differently, put the other versions beside the last")
-	cmd.Flags().BoolVar(&discard, "discard", false, "drop them from the server, and fetch nothing")
+	cmd.Flags().BoolVar(&discard, "discard", false, "drop them and the checkpoints from the server, and fetch nothing")
+	cmd.Flags().BoolVar(&options.Checkpoints, "checkpoints", false, "fetch the last checkpoints instead, into a folder checkpoints.jobJOB")
+	cmd.MarkFlagsMutuallyExclusive("discard", "checkpoints")
 	cmd.MarkFlagsMutuallyExclusive("discard", "into")
 	cmd.MarkFlagsMutuallyExclusive("discard", "force")
 	completeFlag(cmd, "into", cobra.FixedCompletions(nil, cobra.ShellCompDirectiveFilterDirs))
@@ -61,12 +64,16 @@ func fetchOutputs(cmd *cobra.Command, server *client.Client, id int64, options c
 	if err != nil {
 		return err
 	}
-	if job.State.Final() && (fetched != nil || options.Into == "") {
+	if job.State.Final() && !options.Checkpoints && (fetched != nil || options.Into == "") {
 		warnOfAbsentOutputs(cmd, &job.Job, cmp.Or(options.Into, job.Dir))
 	}
 	if fetched == nil {
+		why := whyNoOutputs(&job.Job)
+		if options.Checkpoints {
+			why = "the server has no checkpoint of it; those of a job that is done are dropped"
+		}
 		return present(cmd, client.Fetched{Dir: job.Dir}, func(w io.Writer) {
-			fmt.Fprintf(w, "job %d has nothing to fetch: %s\n", id, whyNoOutputs(&job.Job))
+			fmt.Fprintf(w, "job %d has nothing to fetch: %s\n", id, why)
 		})
 	}
 	err = present(cmd, fetched, func(w io.Writer) {

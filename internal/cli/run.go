@@ -123,6 +123,7 @@ func (r jobRun) follow(interrupted context.Context) error {
 	err = r.announce(job, func(w io.Writer) {
 		if job.State != api.Done {
 			fmt.Fprintln(w, standing(&job.Job))
+			r.tellOfCheckpoints(w, job)
 		}
 	})
 	if err == nil {
@@ -157,6 +158,15 @@ func (r jobRun) fetch(job *api.JobDetail) error {
 	}
 	err = r.announce(fetched, func(w io.Writer) { writeFetched(w, r.id, fetched) })
 	return cmp.Or(err, failOnConflict(fetched))
+}
+
+func (r jobRun) tellOfCheckpoints(w io.Writer, job *api.JobDetail) {
+	if job.Interrupt != "checkpoint" {
+		return
+	}
+	if saved, err := r.server.Checkpoints(r.cmd.Context(), r.id); err == nil && saved.Files > 0 {
+		fmt.Fprintf(w, "its checkpoints are kept for 'charter fetch --checkpoints %d': %s\n", r.id, filesOf(saved.Files, saved.SizeBytes))
+	}
 }
 
 func (r jobRun) cancel() {

@@ -3,7 +3,6 @@ package driver
 import (
 	"cmp"
 	"fmt"
-	"slices"
 	"strconv"
 	"strings"
 	"sync"
@@ -30,7 +29,7 @@ func (c *courier) collect(ended []*ending) {
 			c.config.Traffic.noteCollection(c.name, c.part.step(), time.Since(began))
 		}
 		if err == nil {
-			c.blameForUnreadable(ended[len(ended)-1])
+			c.blameForUnreadable(ended)
 		}
 		if err == nil || c.ctx.Err() != nil {
 			return
@@ -53,6 +52,12 @@ func (c *courier) collect(ended []*ending) {
 	}
 }
 
+// mayHaveSaved is false for a task that never ran, whose host may lack its checkpoint or have an old one.
+func (e *ending) mayHaveSaved() bool {
+	r := e.result
+	return r.Outcome == job.Interrupted || r.Outcome == job.Lost || r.Outcome != job.Succeeded && r.Span.Length() > 0
+}
+
 // lose sees that a task whose files are not here counts neither as done nor as saved.
 func (e *ending) lose(detail string) {
 	r := &e.result
@@ -65,34 +70,32 @@ func (e *ending) lose(detail string) {
 	r.Detail = strings.TrimPrefix(r.Detail+"; "+detail, "; ")
 }
 
-func (v *visit) noteUnreadable(names []string) {
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	for _, name := range names {
-		if _, known := v.unreadable[name]; !known {
-			v.unreadable[name] = false
+// blameForUnreadable fails a task for the outputs that the last harvest left behind. Each counts against one task
+// only, since the job's later ones share the folder, but against every attempt at that.
+func (c *courier) blameForUnreadable(ended []*ending) {
+	c.mu.Lock()
+	defer c.mu.Unlock()
+	step, names := c.part.grant.step, map[int][]string{}
+	for _, name := range c.unreadable[step] {
+		key := output{step, name}
+		if _, known := c.blamed[key]; !known {
+			c.blamed[key] = ended[len(ended)-1].task.Index
+		}
+		names[c.blamed[key]] = append(names[c.blamed[key]], strconv.Quote(name))
+	}
+	for _, e := range ended {
+		if names := names[e.task.Index]; len(names) > 0 {
+			e.lose(fmt.Sprintf("on %s, there is no permission to read these outputs: %s", c.name, someOf(names)))
 		}
 	}
 }
 
-// blameForUnreadable fails a task for the outputs that have newly been left behind. Each counts once, since
-// the job's later tasks share the folder.
-func (v *visit) blameForUnreadable(e *ending) {
+func someOf(names []string) string {
 	const mostNamed = 10
-	v.mu.Lock()
-	defer v.mu.Unlock()
-	var names []string
-	for name, blamed := range v.unreadable {
-		if !blamed {
-			names, v.unreadable[name] = append(names, strconv.Quote(name)), true
-		}
-	}
-	if slices.Sort(names); len(names) > mostNamed {
+	if len(names) > mostNamed {
 		names = append(names[:mostNamed], fmt.Sprintf("and %d more", len(names)-mostNamed))
 	}
-	if len(names) > 0 {
-		e.lose(fmt.Sprintf("on %s, there is no permission to read these outputs: %s", v.name, strings.Join(names, ", ")))
-	}
+	return strings.Join(names, ", ")
 }
 
 func (c *courier) fetch(ended []*ending) error {
@@ -117,10 +120,10 @@ func (c *courier) fetch(ended []*ending) error {
 		logs.Go(func() { logsErr = client.CollectLogs(c.ctx, c.config.Home, all) })
 	}
 	if paths := p.step().Outputs; p.folder && len(paths) > 0 {
-		err = harvests.do(func() error { return c.harvest(client, paths) })
+		err = harvests.do(func() error { return c.harvest(client, p.grant.step, paths) })
 	}
 	for _, e := range ended {
-		if outcome := e.result.Outcome; err == nil && p.saves && (outcome == job.Interrupted || outcome == job.Lost) {
+		if err == nil && p.saves && e.mayHaveSaved() {
 			err = c.save(client, p, e.task)
 		}
 	}
@@ -136,12 +139,12 @@ func (c *courier) logs(task job.Task) []depot.Log {
 }
 
 // harvest adds what is new under some paths of the work folder to the job's outputs.
-func (v *visit) harvest(c *depot.Client, paths []string) error {
+func (v *visit) harvest(c *depot.Client, step int, paths []string) error {
 	store, err := v.stores.own()
 	if err != nil {
 		return err
 	}
-	return v.reap(c, store, depot.Harvest{Place: depot.WorkFolder(v.job), Paths: paths}, "outputs", func(id cargo.ID) (err error) {
+	unreadable, err := v.reap(c, store, depot.Harvest{Place: depot.WorkFolder(v.job), Paths: paths}, "outputs", func(id cargo.ID) (err error) {
 		if v.stores.contested(store, v.job) {
 			if id, err = withoutStale(store, v.job, id); err != nil {
 				return err
@@ -149,31 +152,34 @@ func (v *visit) harvest(c *depot.Client, paths []string) error {
 		}
 		return store.Hold(v.job.OutputsHold(), id)
 	})
+	if err == nil {
+		v.locked(func() { v.unreadable[step] = unreadable })
+	}
+	return err
 }
 
 // reap brings files from the host into a store, and has keep make them last before the host lets go.
-func (v *visit) reap(c *depot.Client, into *cargo.Store, h depot.Harvest, what string, keep func(cargo.ID) error) error {
+func (v *visit) reap(c *depot.Client, into *cargo.Store, h depot.Harvest, what string, keep func(cargo.ID) error) (unreadable []string, _ error) {
 	v.reaping.Lock()
 	defer v.reaping.Unlock()
 	crop, err := c.Harvest(v.ctx, h)
-	v.noteUnreadable(crop.Unreadable)
 	if err != nil || crop.Manifest.IsZero() {
-		return err
+		return crop.Unreadable, err
 	}
 	if err := v.pull(c, into, crop.Manifest, what); err != nil {
-		return err
+		return nil, err
 	}
 	var skew time.Duration
 	v.locked(func() { skew = v.skew.ofFiles() })
 	id, err := depot.Revise(into, crop.Manifest, -skew, nil)
 	if err != nil {
-		return err
+		return nil, err
 	}
 	if err := keep(id); err != nil {
-		return err
+		return nil, err
 	}
 	_ = c.Delivered(v.ctx, crop) // the worst is that the same files come again
-	return nil
+	return crop.Unreadable, nil
 }
 
 // withoutStale drops from a harvest the files of which the job's outputs have a later version. A host that

@@ -70,13 +70,12 @@ func TestAnImageThatCannotBeHadFailsTheTask(t *testing.T) {
 	expect(t, "detail", r.Run(w).Detail, "on x, fetching the image failed: exit status 1")
 }
 
-func TestAMissingEngineIsAMisfireUntilNoHostIsLeft(t *testing.T) {
+func TestAMissingEngineIsNoFaultOfTheHost(t *testing.T) {
 	r := drivertest.NewWithHosts(t, nil)
 	w := r.Away(`true`, x)
-	w.Container, w.Pool = "local.sif", "lab"
-	r.Do(w.Start)
-	r.Expect(w, "misfired on 3, released")
-	expect(t, "detail", r.Run(r.Again(w, w.Grant.Tasks[0], y)).Detail, "on y, the host cannot run containers: its PATH has no apptainer")
+	w.Container = "local.sif"
+	expect(t, "detail", r.Run(w).Detail, "on x, the host cannot run containers: its PATH has no apptainer; name a --pool whose hosts can")
+	r.Expect(w, "began 0, failed 0, released")
 }
 
 func TestApptainerGetsItsVariablesByPrefix(t *testing.T) {

@@ -7,11 +7,15 @@ import (
 	"log/slog"
 	"os"
 	"path/filepath"
+	"slices"
 	"sync"
+	"sync/atomic"
 	"time"
 
+	"charter/internal/cargo"
 	"charter/internal/job"
 	"charter/internal/plan"
+	"charter/internal/probe"
 	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
@@ -33,6 +37,13 @@ type Config struct {
 	// Finished returns those of some jobs that have finished or never were. What a host has of them is
 	// cleared, in case a Clear did not reach it.
 	Finished func(context.Context, []job.ID) ([]job.ID, error)
+	// Failed reports whether a finished job has failed or been cancelled. Its checkpoints then stay.
+	Failed func(context.Context, job.ID) (bool, error)
+	// Inherit gives a job the outputs of those that it has waited for. It puts them in the submitter's folder for
+	// tasks that run in place. For the rest it returns the job's cargo with them, which is the same every time.
+	Inherit func(ctx context.Context, id job.ID, inPlace bool) (cargo.ID, error)
+	// Measured is told the size of a host that has been connected. The host gets no work until it returns.
+	Measured func(ctx context.Context, host string, size probe.Size)
 	Dial     Dial             // in the place of DialSSH
 	Now      func() time.Time // the clock of the times in effects and events
 }
@@ -47,6 +58,7 @@ type Driver struct {
 	close    context.CancelFunc
 	running  sync.WaitGroup
 	news     chan struct{} // has a value whenever there are events
+	sure     atomic.Bool
 
 	mu      sync.Mutex // also guards all that changes in stations, lines, grants and parts
 	grants  map[plan.GrantID]*grant
@@ -82,6 +94,7 @@ func Open(config Config) (*Driver, error) {
 	d := &Driver{config: config, stores: newStores(home, config.Site), news: make(chan struct{}, 1), grants: map[plan.GrantID]*grant{}, trials: trials{}}
 	d.open, d.close = context.WithCancel(context.Background())
 	d.makeStations()
+	d.sure.Store(!d.inDoubt())
 	d.running.Go(d.passOnEvents)
 	return d, nil
 }
@@ -167,7 +180,20 @@ func (d *Driver) clear(id job.ID) {
 			s.line.clear(id)
 		}
 	}
-	d.inBackground("drop a job's checkpoints", func() error { return d.stores.release(id) })
+	d.dropSaves(id)
+}
+
+// dropSaves is for a job that has finished.
+func (d *Driver) dropSaves(id job.ID) {
+	d.stores.contests.Delete(id)
+	d.inBackground("drop a job's checkpoints", func() error {
+		if d.config.Failed != nil {
+			if failed, err := d.config.Failed(context.WithoutCancel(d.open), id); failed || err != nil {
+				return err
+			}
+		}
+		return Saves{d.stores}.Release(id)
+	})
 }
 
 // inBackground does a chore that Close waits for. The lock must be held.
@@ -227,7 +253,7 @@ func (d *Driver) passOnEvents() {
 		case <-d.news:
 		}
 		d.mu.Lock()
-		events := d.events
+		events, inDoubt := d.events, d.inDoubt()
 		d.events = nil
 		d.mu.Unlock()
 		for _, event := range events {
@@ -235,7 +261,18 @@ func (d *Driver) passOnEvents() {
 				d.config.Report(event)
 			}
 		}
+		if d.open.Err() == nil {
+			d.sure.Store(!inDoubt)
+		}
 	}
+}
+
+// Sure reports whether every host that the engine takes to be up has a runner that answers. Doubt lasts for
+// some seconds at most, after the start and after the loss of a link.
+func (d *Driver) Sure() bool { return d.sure.Load() }
+
+func (d *Driver) inDoubt() bool {
+	return slices.ContainsFunc(d.stations, func(s *station) bool { return s.remote && s.line == nil && s.down == "" })
 }
 
 // locked makes a change, and sends the orders that it leads to.

@@ -217,7 +217,41 @@ func TestAHostIsNotUpWhileItsRunnerIsSlowToArrive(t *testing.T) {
 		return func() bool { return slices.Contains(r.HostEvents(), e) }
 	}
 	r.Do()
-	r.Until("it is down", told(world.Reachable{Host: x, Cause: "still connecting, or installing the runner"}))
+	expect(t, "sure at first", r.Sure(), false)
+	r.Until("the driver is sure", r.Sure)
+	expect(t, "it is down by then", told(world.Reachable{Host: x, Cause: "still connecting, or installing the runner"})(), true)
 	r.Touch("go")
 	r.Until("it is up", told(world.Reachable{Host: x, Up: true}))
+}
+
+func TestASetupOutlivesTheLinkAndTheServer(t *testing.T) {
+	for code, want := range []job.Outcome{job.Succeeded, job.Errored} {
+		r := drivertest.NewWithHosts(t, nil)
+		w := r.Away(`true`, x)
+		w.Setup = fmt.Sprintf("%s; exit %d", slowSetup, code)
+		r.Do(w.Start)
+		pid := r.PID("setup")
+		r.Cut(x)
+		r.Mend()
+		r.Run(r.Away(`true`, x))
+		r.Close()
+		r.Touch("go")
+		r.Until("the set-up ends", func() bool { return !drivertest.Alive(pid) })
+		r.Open()
+		expect(t, "outcome", r.Run(w).Outcome, want)
+		expect(t, "set-ups", r.Read("setup"), fmt.Sprintln(pid))
+	}
+}
+
+func TestASetupFromAnEarlierLinkStopsWithItsJob(t *testing.T) {
+	r := drivertest.NewWithHosts(t, nil)
+	w := r.Away(`true`, x)
+	w.Setup = slowSetup
+	r.Do(w.Start)
+	pid := r.PID("setup")
+	r.Close()
+	r.Finish(w.Grant.Job)
+	r.Open()
+	r.Do()
+	r.Until("the set-up and its folder are gone", func() bool { return !drivertest.Alive(pid) && len(remains(r, w, x)) == 0 })
 }

@@ -25,9 +25,15 @@ const (
 	filesPerSecond = 2000
 )
 
+// Inheritance is what a job is to get from those that it waits for.
+type Inheritance struct {
+	Size  unit.Bytes  // of the outputs that are known
+	Steps []*job.Step // whose outputs are yet to come
+}
+
 // Reckon sets the Stage and Collect of each of a job's steps, for the slowest host that it may get. They
 // are zero for a step that runs in place on this machine with nothing to set up.
-func (t *Traffic) Reckon(spec *job.Spec) {
+func (t *Traffic) Reckon(spec *job.Spec, due Inheritance) {
 	t.mu.Lock()
 	defer t.mu.Unlock()
 	for i := range spec.Steps {
@@ -40,7 +46,7 @@ func (t *Traffic) Reckon(spec *job.Spec) {
 			}
 			for _, host := range t.site.Hosts[pool.Hosts.Low:pool.Hosts.High] {
 				f := forecast{r, cmp.Or(t.measured[stationName(pool, host)], new(measurements))}
-				step.Stage = max(step.Stage, f.stage(spec, step).Times(safety).Ceil(unit.Second))
+				step.Stage = max(step.Stage, f.stage(spec, step, due).Times(safety).Ceil(unit.Second))
 				step.Collect = max(step.Collect, f.collect(step).Times(safety).Ceil(unit.Second))
 			}
 		}
@@ -60,7 +66,7 @@ func (f forecast) rate(way direction) unit.Rate {
 	return cmp.Or(f.Rates[way], guessedRate)
 }
 
-func (f forecast) stage(spec *job.Spec, step *job.Step) unit.Duration {
+func (f forecast) stage(spec *job.Spec, step *job.Step, due Inheritance) unit.Duration {
 	if !f.stages(step) && !f.saves {
 		return 0
 	}
@@ -69,6 +75,12 @@ func (f forecast) stage(spec *job.Spec, step *job.Step) unit.Duration {
 		total += f.rate(up).Time(c.Size) + diskRate.Time(c.Size) + unit.Duration(c.Files)*unit.Second/filesPerSecond
 		for _, parent := range step.After {
 			total += f.sentBack(&spec.Steps[parent])
+		}
+	}
+	if f.inherits {
+		total += f.rate(up).Time(due.Size) + diskRate.Time(due.Size)
+		for _, earlier := range due.Steps {
+			total += f.sentBack(earlier)
 		}
 	}
 	if f.saves {

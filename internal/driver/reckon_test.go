@@ -23,7 +23,7 @@ func TestReckoningGoesFromGuessesToMeasurementsOfTheSlowestHost(t *testing.T) {
 	expect := func(when string, step job.Step, want string) {
 		t.Helper()
 		spec := &job.Spec{Dir: "/work", Cargo: &job.Cargo{Size: 100 * unit.MiB}, Steps: []job.Step{step}}
-		traffic.Reckon(spec)
+		traffic.Reckon(spec, Inheritance{})
 		if got := fmt.Sprint(spec.Steps[0].Stage, " ", spec.Steps[0].Collect); got != want {
 			t.Errorf("%s: got %s, want %s", when, got, want)
 		}

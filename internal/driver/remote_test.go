@@ -356,6 +356,18 @@ func TestOutputsFollowATaskWithACheckpointDir(t *testing.T) {
 	expect(t, "outputs", r.Outputs(w), "log=1\n2")
 }
 
+func TestWhatATaskRemovesOnItsNextHostIsNoOutput(t *testing.T) {
+	r := drivertest.NewWithHosts(t, func(r *drivertest.Rig) { r.Skew = time.Hour })
+	w := r.Away(`[ $CHARTER_RESUMED ] && exec mv half whole; echo 1 > half; echo $$ > $SYNC/pid; await never`, x)
+	w.Interrupt, w.Outputs = job.Checkpoint, []string{"."}
+	r.Do(w.Start)
+	r.PID("pid")
+	r.Do(w.MakeWay())
+	r.AwaitRelease(w)
+	r.Run(r.Again(w, job.Task{Attempt: 2, Resumed: true}, y))
+	expect(t, "outputs", r.Outputs(w), "whole=1")
+}
+
 func TestAJobThatIsCopiedUnaskedGivesBackAllThatChanged(t *testing.T) {
 	r := drivertest.NewWithHosts(t, nil)
 	r.Write("in", "1", 0o600)
@@ -395,4 +407,5 @@ func TestUnreadableOutputsAreNamedAndTheRestComeBack(t *testing.T) {
 	expect(t, "result", fmt.Sprint(got.Outcome, " ", got.Detail), `failed on x, there is no permission to read these outputs: "o/b", "o/c"`)
 	expect(t, "outputs", r.Outputs(w), "o/a=a")
 	expect(t, "the next task", r.Run(r.Again(w, job.Task{Index: 2, Attempt: 1}, x)).Outcome, job.Succeeded)
+	expect(t, "a retry", r.Run(r.Again(w, job.Task{Index: 1, Attempt: 2, Retried: 1}, x)).Detail, got.Detail)
 }

@@ -24,16 +24,21 @@ func (v *visit) vetoIfTooLarge(c *depot.Client, folder *job.Cargo, failure error
 	if err != nil {
 		return nil
 	}
-	return tooLarge(folder, status)
+	return tooLarge(folder, status, depot.OverQuota(failure))
 }
 
-// tooLarge leaves the fault with a host whose disk is full even without the folder, or ought to have held it.
-func tooLarge(folder *job.Cargo, host depot.Status) *runner.Veto {
+// tooLarge leaves the fault with a host whose disk or quota is full even without the folder, or ought to have held it.
+func tooLarge(folder *job.Cargo, host depot.Status, overQuota bool) *runner.Veto {
 	need := 2*folder.Size + unit.Bytes(folder.Files)*fileOverhead // in the store, and checked out
-	if host.Unfit != "" || need <= host.Free {
+	room := humanize.IBytes(uint64(host.Free)) + " is free"
+	switch {
+	case host.Unfit != "":
+		return nil
+	case overQuota:
+		room = "the disk quota leaves less"
+	case need <= host.Free:
 		return nil
 	}
 	return &runner.Veto{ExitCode: runner.ExitCannotRun, Detail: fmt.Sprintf(
-		"the job's folder does not fit: it needs about %s, twice its size, and %s is free",
-		humanize.IBytes(uint64(need)), humanize.IBytes(uint64(host.Free)))}
+		"the job's folder does not fit: it needs about %s, twice its size, and %s", humanize.IBytes(uint64(need)), room)}
 }

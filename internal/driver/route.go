@@ -13,6 +13,8 @@ type route struct {
 	remote bool // logs
 	folder bool // the job's folder and its outputs: tasks run in a copy
 	saves  bool // $CHARTER_CHECKPOINT
+
+	inherits bool // the outputs of the jobs that it waits for
 }
 
 // routeOf decides where a step's tasks run. A host that sees the submitter's folder runs them there,
@@ -22,6 +24,7 @@ func routeOf(s *site.Site, spec *job.Spec, step *job.Step, pool *site.Pool) rout
 	if spec.Cargo == nil {
 		return r
 	}
+	r.inherits = len(spec.After) > 0
 	if !r.folder && passesFilesOn(spec) {
 		r.folder = slices.ContainsFunc(spec.Steps, func(other job.Step) bool {
 			return slices.ContainsFunc(poolsOf(s, &other), func(p *site.Pool) bool { return !sees(p, spec) })
@@ -79,7 +82,7 @@ func poolsOf(s *site.Site, step *job.Step) (pools []*site.Pool) {
 
 // stages reports whether a host must be made ready for the step.
 func (r route) stages(step *job.Step) bool {
-	return r.folder || step.Setup != "" || step.Container != ""
+	return r.folder || r.inherits || step.Setup != "" || step.Container != ""
 }
 
 // collects reports whether the step's tasks may leave something to bring back.

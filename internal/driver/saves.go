@@ -27,7 +27,7 @@ func (v *visit) checkpointOf(p *part, task job.Task) (checkpoint, error) {
 	store, noStore := v.stores.forSaves(p.step())
 	server, noName := v.stores.serverName()
 	place := depot.SaveFolder(v.job, p.grant.step, task.Index)
-	return checkpoint{store, v.job.Hold(server + "." + place.Name), place}, cmp.Or(noStore, noName)
+	return checkpoint{store, savesPrefix(v.job, server) + place.Name, place}, cmp.Or(noStore, noName)
 }
 
 // save takes a task's checkpoint off its host.
@@ -37,16 +37,17 @@ func (v *visit) save(c *depot.Client, p *part, task job.Task) error {
 		return err
 	}
 	own := depot.Harvest{Place: point.place, Paths: []string{"."}}
-	err = v.reap(c, point.store, own, "checkpoint", func(id cargo.ID) error { return v.stores.amend(point.store, point.hold, id) })
+	_, err = v.reap(c, point.store, own, "checkpoint", func(id cargo.ID) error { return v.stores.amend(point.store, point.hold, id) })
 	if err != nil || !p.folder {
 		return err
 	}
 	// Outputs go too, or those that the task goes on with elsewhere would replace them.
 	paths := append([]string{cmp.Or(p.step().CheckpointDir, ".")}, p.step().Outputs...)
 	folder := depot.Harvest{Place: depot.WorkFolder(v.job), Paths: paths, All: true}
-	return v.reap(c, point.store, folder, "checkpoint", func(id cargo.ID) error {
+	_, err = v.reap(c, point.store, folder, "checkpoint", func(id cargo.ID) error {
 		return point.store.HoldOnly(point.folderHold(p.terms.Key.Rank), id)
 	})
+	return err
 }
 
 // restore puts a task's last checkpoint on the host, which gets those of all its ranks.

@@ -6,7 +6,6 @@ import (
 
 	"charter/internal/driver/depot"
 	"charter/internal/job"
-	"charter/internal/site"
 )
 
 // setback is a part whose set-up has failed, for which either its host or its job is to blame. While only other
@@ -41,7 +40,7 @@ func (d *Driver) judgeSetbacks() {
 			return true
 		}
 		switch works, pending := d.elsewhere(s.part); {
-		case works, s.NoEngine && d.hasUntriedHost(s.part):
+		case works:
 			d.misfire(s.part, errors.New(s.Veto.Detail))
 		case pending:
 			return false
@@ -65,12 +64,6 @@ func (d *Driver) elsewhere(p *part) (works, pending bool) {
 		}
 	}
 	return works, pending
-}
-
-func (d *Driver) hasUntriedHost(p *part) bool {
-	return slices.ContainsFunc(poolsOf(d.config.Site, p.step()), func(pool *site.Pool) bool {
-		return slices.ContainsFunc(d.byHost[pool.Hosts.Low:pool.Hosts.High], func(s *station) bool { return d.untried(p, s) })
-	})
 }
 
 // untried reports whether a station can be reached, and has yet to show how a part's step fares there.

@@ -105,7 +105,7 @@ func (v *visit) conclude(p *part, readiness depot.Readiness, err error) {
 		v.misfire(p, err)
 	case err != nil: // no other host would fare better
 		v.fail(p, &runner.Veto{ExitCode: runner.ExitCannotRun, Detail: err.Error()})
-	case readiness.SetupFailed || readiness.NoEngine:
+	case readiness.SetupFailed:
 		v.setbacks = append(v.setbacks, setback{v, p, readiness})
 	case readiness.Veto != nil:
 		v.fail(p, readiness.Veto)
@@ -130,8 +130,14 @@ func (v *visit) fail(p *part, veto *runner.Veto) {
 // prepare brings a step's cargo and what earlier steps made, and does its set-up.
 func (v *visit) prepare(c *depot.Client, p *part, terms runner.Order, skew time.Duration) (r depot.Readiness, err error) {
 	spec, step := p.grant.spec, p.step()
+	var inheritance cargo.ID
+	if p.inherits && v.config.Inherit != nil {
+		if inheritance, err = v.config.Inherit(v.ctx, v.job, !p.folder); err != nil {
+			return r, fmt.Errorf("the outputs of earlier jobs could not be put in place: %w", err)
+		}
+	}
 	if p.folder {
-		if err := v.bringCargo(c, spec); err != nil {
+		if err := v.bringCargo(c, spec, inheritance); err != nil {
 			if r.Veto = v.vetoIfTooLarge(c, spec.Cargo, err); r.Veto != nil {
 				return r, nil
 			}
@@ -160,7 +166,8 @@ func (v *visit) prepare(c *depot.Client, p *part, terms runner.Order, skew time.
 	return r, nil
 }
 
-func (v *visit) bringCargo(c *depot.Client, spec *job.Spec) error {
+// bringCargo sends the folder as it was submitted, unless it is given a later one.
+func (v *visit) bringCargo(c *depot.Client, spec *job.Spec, later cargo.ID) error {
 	if spec.Cargo == nil || spec.Cargo.Manifest == "" {
 		return errors.New("it was not sent with the job, and the pool does not list it under shared")
 	}
@@ -169,6 +176,7 @@ func (v *visit) bringCargo(c *depot.Client, spec *job.Spec) error {
 	if err := cmp.Or(badID, noStore); err != nil {
 		return err
 	}
+	id = cmp.Or(later, id)
 	v.bringing.Lock() // for steps that begin at the same time
 	defer v.bringing.Unlock()
 	if has, err := c.Expect(v.ctx, v.job, id); has || err != nil {

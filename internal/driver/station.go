@@ -193,6 +193,7 @@ func (s *station) attach(l *line) {
 // detach forgets what held only for the line: by the next, the host may have been restarted.
 func (s *station) detach() {
 	s.line = nil
+	poke(s.news) // of doubt
 	for _, p := range s.parts {
 		p.courier, p.staging, p.ready = nil, false, p.known || !p.needsStaging()
 		s.withdrawIfUnwanted(p)
@@ -226,6 +227,7 @@ func (s *station) endDoubt(doubt *time.Timer) {
 
 // reportReach tells the engine whether there is a line and why not, if that is news.
 func (s *station) reportReach() {
+	poke(s.news) // doubt is over, even if there is no event
 	var cause string
 	if s.cause != nil {
 		cause = s.cause.Error()

@@ -5,6 +5,7 @@ import (
 	"strconv"
 	"time"
 
+	"charter/internal/probe"
 	"charter/internal/runner"
 	"charter/internal/world"
 )
@@ -37,8 +38,12 @@ func (l *line) look() error {
 		return err
 	}
 	received := l.now()
+	first := l.home == ""
+	if first && l.config.Measured != nil {
+		l.config.Measured(l.ctx, l.name, probe.Size{Resources: status.Size, GPUType: status.GPUType})
+	}
 	l.locked(func() {
-		if l.home == "" {
+		if first {
 			l.home = status.Home
 			l.dealGPUs(status.GPUs)
 		}

@@ -9,7 +9,6 @@ import (
 	"path/filepath"
 	"strings"
 	"sync"
-	"time"
 
 	"charter/internal/cargo"
 	"charter/internal/home"
@@ -77,42 +76,6 @@ func (s *stores) amend(store *cargo.Store, hold string, changes cargo.ID) error 
 		return err
 	}
 	return store.HoldOnly(hold, id)
-}
-
-// release drops a finished job's checkpoints from the pools' stores. The server sees to its own.
-func (s *stores) release(id job.ID) (err error) {
-	s.contests.Delete(id)
-	for _, pool := range s.site.Pools {
-		if pool.SSH.Store != "" {
-			err = errors.Join(err, s.releaseFrom(pool.SSH.Store, id))
-		}
-	}
-	return err
-}
-
-// sweepGrace spares what another job has pulled and is about to hold.
-const sweepGrace = time.Hour
-
-func (s *stores) releaseFrom(dir string, id job.ID) error {
-	store, err := cargo.Open(dir)
-	if err != nil {
-		return err
-	}
-	server, err := s.serverName()
-	if err != nil {
-		return err
-	}
-	holds, err := store.Holds()
-	released := false
-	for _, hold := range holds {
-		if strings.HasPrefix(hold.Name, id.Hold(server+".")) {
-			released, err = true, errors.Join(err, store.Release(hold.Name))
-		}
-	}
-	if err != nil || !released || dir == s.home.Cargo() {
-		return err
-	}
-	return store.Sweep(cargo.Cache{Grace: sweepGrace})
 }
 
 // A job is contested once one of its tasks has been given up for lost, so that two hosts may have

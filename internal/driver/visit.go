@@ -24,13 +24,22 @@ type visit struct {
 	reaping  sync.Mutex       // harvests must be stored in the order in which they were made
 	bringing sync.Mutex
 
-	unreadable map[string]bool // outputs, and whether a task has failed for them
+	unreadable map[int][]string // by step, the outputs that its last harvest left behind
+	blamed     map[output]int   // the index of the task that fails for each
+}
+
+type output struct {
+	step int
+	path string
 }
 
 func (l *line) visit(id job.ID) *visit {
 	v := l.jobs[id]
 	if v == nil {
-		v = &visit{line: l, job: id, stagings: map[stagingKey]*staging{}, harvests: map[int]*batcher{}, unreadable: map[string]bool{}}
+		v = &visit{
+			line: l, job: id, stagings: map[stagingKey]*staging{}, harvests: map[int]*batcher{},
+			unreadable: map[int][]string{}, blamed: map[output]int{},
+		}
 		v.ctx, v.cancel = context.WithCancel(l.ctx)
 		l.jobs[id] = v
 	}
@@ -93,7 +102,7 @@ func (l *line) clearFinished() error {
 	l.locked(func() {
 		for _, id := range ids {
 			l.clear(id)
-			l.inBackground("drop a job's checkpoints", func() error { return l.stores.release(id) })
+			l.dropSaves(id)
 		}
 	})
 	return nil

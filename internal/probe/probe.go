@@ -32,6 +32,13 @@ func (s Size) Suits(pool *site.Pool) bool {
 		spare >= 0 && spare <= pool.Size.Memory/10
 }
 
+func (s Size) check() error {
+	if size := s.Resources; size.CPUs <= 0 || size.Memory <= 0 || size.Memory > unit.MaxMemory || size.GPUs < 0 {
+		return fmt.Errorf("it reports an impossible size: %v", size)
+	}
+	return nil
+}
+
 // Report is what charter finds on a machine.
 type Report struct {
 	Size        Size
@@ -77,8 +84,8 @@ func ask(ctx context.Context, host sshlink.Host) Answer {
 	if err == nil {
 		err = json.Unmarshal(output, &answer.Report)
 	}
-	if size := answer.Size.Resources; err == nil && (size.CPUs <= 0 || size.Memory <= 0 || size.Memory > unit.MaxMemory || size.GPUs < 0) {
-		err = fmt.Errorf("it reports an impossible size: %v", size)
+	if err == nil {
+		err = answer.Size.check()
 	}
 	answer.Err, answer.Skew = err, time.Until(answer.Clock)
 	return answer

@@ -46,6 +46,25 @@ func Sizes(dir home.Dir) func(pool *site.Pool, hosts []string) (unit.Resources, 
 	}
 }
 
+// KnownSizes is Sizes, but asks no host.
+func KnownSizes(dir home.Dir) func(pool *site.Pool, hosts []string) (unit.Resources, string) {
+	return func(_ *site.Pool, hosts []string) (unit.Resources, string) {
+		size := recall(dir).smallest(hosts)
+		return size.Resources, size.GPUType
+	}
+}
+
+// Learn remembers the size of a host of which dir has no memory, and reports whether it had none. A size that
+// is known stands, so that a GPU driver which is down for an hour does not shrink a pool.
+func Learn(dir home.Dir, host string, size Size) (bool, error) {
+	known := recall(dir)
+	if err := size.check(); err != nil || known.has(host) {
+		return false, err
+	}
+	known[host] = size
+	return true, known.store(dir)
+}
+
 // Remember replaces what dir knows of the hosts that have answered.
 func Remember(dir home.Dir, answers []Answer) error {
 	known := recall(dir)

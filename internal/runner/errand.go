@@ -12,7 +12,7 @@ import (
 )
 
 // RunErrand runs an order's command as a task would be run, but as a child of this process and with no
-// record. It is for set-up, which can be done again. A token must name the same errand each time: all
+// record. It is for set-up. A token must name the same errand each time: all
 // that carries it is killed first, in case the last caller died, and again when the command or ctx ends.
 // The error is an *exec.ExitError if the command ran.
 func RunErrand(ctx context.Context, order Order, token string, output *os.File, log *slog.Logger) error {

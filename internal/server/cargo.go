@@ -46,20 +46,38 @@ func sharedName(r *api.JobRequest, s *site.Site) string {
 	return r.Dir
 }
 
+// sharedByAll returns the shared folders that a job's tasks will see in whichever pool they are.
+func sharedByAll(r *api.JobRequest, s *site.Site) (folders []string) {
+	pools := slices.DeleteFunc(slices.Clone(s.Pools), func(p site.Pool) bool { return cmp.Or(r.Pool, p.Name) != p.Name })
+	for _, pool := range pools {
+		folders = append(folders, pool.SSH.Shared...)
+	}
+	return slices.DeleteFunc(folders, func(folder string) bool {
+		return r.Away || slices.ContainsFunc(pools, func(p site.Pool) bool {
+			// A container has only what its own pool lists.
+			return (p.Driver == site.SSHDriver || r.Image != "") && !driver.Shares(&p, folder)
+		})
+	})
+}
+
 func needsCargo(message string) *api.Error {
 	return &api.Error{Status: http.StatusPreconditionRequired, Code: api.NeedsCargo, Field: "cargo", Message: message}
 }
 
 // load gives a valid spec the folder that is to go with it, and books the time to stage it.
-func (s *server) load(spec *job.Spec, r *api.JobRequest, quote bool) error {
+func (s *server) load(ctx context.Context, spec *job.Spec, r *api.JobRequest, quote bool) error {
 	if _, needsFolder := travel(r, &spec.Steps[0], s.site); needsFolder {
 		if err := s.setFolder(spec.Cargo, r.Cargo, quote); err != nil {
+			if problem, ok := errors.AsType[*api.Error](err); ok && problem.Code == api.NeedsCargo {
+				problem.Shared = sharedByAll(r, s.site)
+			}
 			return err
 		}
 	}
 	driver.DefaultOutputs(s.site, spec)
-	s.loop.traffic.Reckon(spec)
-	return nil
+	due, err := s.inheritance(ctx, spec)
+	s.loop.traffic.Reckon(spec, due)
+	return err
 }
 
 func (s *server) setFolder(c *job.Cargo, given *api.Cargo, quote bool) error {

@@ -41,6 +41,7 @@ func (s *server) extend(ctx context.Context, in *extendInput) (*api.Answer, erro
 	if terms.Limit == 0 && terms.Deadline == 0 {
 		return nil, invalid(wholeBody, "there is nothing to change; give a time or a deadline")
 	}
+	s.loop.awaitHosts(ctx)
 	answer, refusal := s.loop.ask(&request{event: func(ticket world.Ticket) world.Event {
 		terms.Ticket = ticket
 		return terms

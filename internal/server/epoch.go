@@ -19,7 +19,7 @@ const (
 	longestSleep = time.Second
 )
 
-// epoch is one engine and its driver, from recovery until the server leaves or a commit fails.
+// epoch is one engine and its driver, from recovery until the server leaves, a commit fails or a pool's size changes.
 type epoch struct {
 	*loop
 	engine *engine.Engine
@@ -37,7 +37,7 @@ type epoch struct {
 	primed      bool         // the driver has had the first effects, which name every live grant
 }
 
-// run returns when ctx has ended or a commit has failed, with every request that it took answered.
+// run returns when the epoch is over, with every request that it took answered.
 func (e *epoch) run(ctx context.Context) {
 	defer e.events.close()
 	alarm := time.NewTimer(0)
@@ -62,6 +62,9 @@ func (e *epoch) run(ctx context.Context) {
 			if !e.finishCommit(err) {
 				return
 			}
+		case <-e.sizes.changed:
+			e.leave()
+			return
 		case <-ctx.Done():
 			e.leave()
 			return
@@ -71,7 +74,7 @@ func (e *epoch) run(ctx context.Context) {
 
 // step gives the engine all that has arrived.
 func (e *epoch) step() {
-	events, requests := e.events.take(), e.requests.take()
+	requests, events := e.requests.take(), e.events.take() // so a request comes after the events that it waited for
 	moment := now()
 	if jump := e.clock.jump(); jump > 0 {
 		e.engine.Step(moment, world.Jumped{By: jump})

@@ -50,15 +50,17 @@ func renderBooking(b engine.Booking) api.Booking {
 	return booking
 }
 
-func (s *server) hosts(context.Context, *struct{}) (*api.HostList, error) {
+func (s *server) hosts(ctx context.Context, _ *struct{}) (*api.HostList, error) {
+	s.loop.awaitHosts(ctx)
 	var statuses []engine.HostStatus
-	if err := s.loop.view(func(e *engine.Engine) { statuses = e.Hosts() }); err != nil {
+	var pools []site.Pool
+	if err := s.loop.view(func(e *engine.Engine) { statuses, pools = e.Hosts(), s.loop.site.Pools }); err != nil {
 		return nil, err
 	}
 	list := &api.HostList{Hosts: make([]api.Host, len(statuses))}
 	for number, status := range statuses {
 		host := s.site.Hosts[number]
-		list.Hosts[number] = renderHost(host.Name, &s.site.Pools[host.Pool], status, now())
+		list.Hosts[number] = renderHost(host.Name, &pools[host.Pool], status, now())
 	}
 	return list, nil
 }

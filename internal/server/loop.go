@@ -9,6 +9,7 @@ import (
 	"time"
 
 	"charter/api"
+	"charter/internal/cargo"
 	"charter/internal/driver"
 	"charter/internal/engine"
 	"charter/internal/job"
@@ -27,10 +28,12 @@ const (
 // loop runs one epoch after another, and is how handlers reach the engine.
 type loop struct {
 	config   Config
-	site     *site.Site
+	site     *site.Site // of the epoch, and only for its goroutine
+	sizes    *sizes
 	policies plan.Policies
 	store    *store.Store
 	traffic  *driver.Traffic
+	inherit  func(context.Context, job.ID, bool) (cargo.ID, error)
 
 	requests *mailbox[*request]
 	watchers watchers
@@ -40,6 +43,8 @@ type loop struct {
 	idle      atomic.Bool            // no job is unfinished, and all is stored
 	fault     atomic.Pointer[string] // why the last commit failed; nil if it did not
 	overrides atomic.Int64
+
+	latestDriver atomic.Pointer[driver.Driver]
 }
 
 // request is a handler's call on the engine: an event that gets an answer, or a view that only looks.
@@ -53,9 +58,10 @@ type request struct {
 	done   chan error
 }
 
-func newLoop(config Config, s *site.Site, policies plan.Policies, stored *store.Store) *loop {
+func newLoop(config Config, file siteFile, s *site.Site, policies plan.Policies, stored *store.Store) *loop {
 	return &loop{
 		config: config, site: s, policies: policies, store: stored,
+		sizes:    &sizes{file: file, site: s, changed: make(chan struct{}, 1)},
 		traffic:  driver.NewTraffic(string(config.Home), s),
 		requests: newMailbox[*request](),
 		searches: make(chan struct{}, max(1, runtime.GOMAXPROCS(0)-1)),
@@ -121,12 +127,16 @@ func (l *loop) recover(ctx context.Context) (*epoch, error) {
 		storedGrant: stored.LastGrant,
 	}
 	report := func(event world.Event) { e.events.post(event) }
-	e.driver, err = driver.Open(driver.Config{
-		Home: string(l.config.Home), Site: l.site, Report: report, Log: l.config.Log, Traffic: l.traffic, Finished: l.finished,
+	l.site = l.sizes.latest()
+	d, err := driver.Open(driver.Config{
+		Home: string(l.config.Home), Site: l.site, Report: report, Log: l.config.Log, Traffic: l.traffic,
+		Finished: l.finished, Failed: l.failed, Inherit: l.inherit, Measured: l.measured(l.site),
 	})
 	if err != nil {
 		return nil, err
 	}
+	e.driver = d
+	l.latestDriver.Store(d)
 	e.engine = engine.New(l.site, l.policies, stored, now())
 	e.engine.Advance(now())
 	return e, nil
@@ -142,6 +152,11 @@ func (l *loop) finished(ctx context.Context, ids []job.ID) ([]job.ID, error) {
 		state, stored := states[id]
 		return stored && !state.Final()
 	}), nil
+}
+
+func (l *loop) failed(ctx context.Context, id job.ID) (bool, error) {
+	states, err := l.store.States(ctx, id)
+	return states[id] == job.Failed || states[id] == job.Cancelled, err
 }
 
 func (l *loop) backOff(ctx context.Context) {

@@ -4,11 +4,13 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"slices"
 	"time"
 
 	"charter/api"
 	"charter/internal/cargo"
+	"charter/internal/driver"
 	"charter/internal/job"
 	"charter/internal/store"
 )
@@ -59,13 +61,12 @@ func (s *server) outputsOf(j *job.Job) (cargo.Manifest, *api.Outputs, error) {
 			}
 		}
 	}
-	var named []string
-	for i := range j.Spec.Steps {
-		named = append(named, j.Spec.Steps[i].Outputs...)
+	if held, _ := s.cargo.Held(inheritedHold(j.ID)); len(held) > 0 { // without it, a fetch only sees more conflicts
+		outputs.Inherited = held[0].String()
 	}
 	m, err := s.cargo.Merged(j.ID.OutputsHold())
 	// A host has no say over the rest of the user's folder.
-	if m = slices.DeleteFunc(m, func(e cargo.Entry) bool { return e.Kind == cargo.Gone }).Under(named); len(m) == 0 {
+	if m = slices.DeleteFunc(m, func(e cargo.Entry) bool { return e.Kind == cargo.Gone }).Under(namedOutputs(j.Spec)); len(m) == 0 {
 		return nil, outputs, err
 	}
 	outputs.Manifest = m.ID().String()
@@ -79,6 +80,31 @@ func (s *server) outputsOf(j *job.Job) (cargo.Manifest, *api.Outputs, error) {
 		outputs.KeptUntil = last.UTC().Truncate(time.Second).Add(api.KeptAfterFetch)
 	}
 	return m, outputs, err
+}
+
+func namedOutputs(spec *job.Spec) (paths []string) {
+	for i := range spec.Steps {
+		paths = append(paths, spec.Steps[i].Outputs...)
+	}
+	return paths
+}
+
+func (s *server) saves() driver.Saves { return driver.SavesOf(string(s.config.Home), s.site) }
+
+func (s *server) checkpoints(ctx context.Context, in *jobInput) (*api.Outputs, error) {
+	history, err := s.history(ctx, in.ID, store.AttemptFilter{})
+	if err != nil {
+		return nil, err
+	}
+	saved := &api.Outputs{Dir: []byte(history.Job.Spec.Dir), Since: renderTime(history.Job.Submitted)}
+	m, err := s.saves().Gather(ctx, in.ID)
+	if err != nil || len(m) == 0 {
+		return saved, err
+	}
+	id, err := s.cargo.Save(m.Within(fmt.Sprint("checkpoints.job", int64(in.ID))))
+	saved.Manifest = id.String()
+	saved.Files, saved.SizeBytes = m.Total()
+	return saved, err
 }
 
 type fetchedInput struct {
@@ -114,11 +140,18 @@ func (s *server) discard(ctx context.Context, in *jobInput) (*api.Outputs, error
 	if !history.Job.State.Final() {
 		return nil, conflict("", "job %d has not finished; wait for it, or cancel it", in.ID)
 	}
+	if awaited, err := s.awaited(ctx, in.ID); awaited || err != nil {
+		return nil, cmp.Or(err, error(conflict("", "a job that comes after job %d may need its outputs; wait for that, or cancel it", in.ID)))
+	}
 	_, outputs, err := s.outputsOf(history.Job)
 	if err != nil {
 		return nil, err
 	}
-	return outputs, s.dropOutputs(in.ID)
+	if saved, err := s.saves().Gather(ctx, in.ID); err == nil { // what cannot be read may still be dropped
+		files, size := saved.Total()
+		outputs.Files, outputs.SizeBytes = outputs.Files+files, outputs.SizeBytes+size
+	}
+	return outputs, errors.Join(s.dropOutputs(in.ID), s.saves().Release(in.ID))
 }
 
 func (s *server) dropOutputs(id job.ID) error {
@@ -149,7 +182,8 @@ func (s *server) sweepCargo(ctx context.Context) error {
 	return errors.Join(err, s.cargo.Sweep(cache))
 }
 
-// releaseIfSpent ends a finished job's hold. Its outputs go only with the record that they have all been fetched.
+// releaseIfSpent ends a finished job's hold. Its outputs go only with the record that they have all been fetched,
+// and the checkpoints of one that is not done only when they are discarded.
 func (s *server) releaseIfSpent(ctx context.Context, hold cargo.Hold) error {
 	id, ok := job.HolderOf(hold.Name)
 	fetched := hold.Name == fetchedHold(id)
@@ -160,11 +194,16 @@ func (s *server) releaseIfSpent(ctx context.Context, hold cargo.Hold) error {
 	if err != nil || !history.Job.State.Final() {
 		return err
 	}
-	if !fetched {
-		return s.cargo.Release(hold.Name)
-	}
 	_, outputs, err := s.outputsOf(history.Job)
-	if err != nil || outputs.KeptUntil.IsZero() {
+	switch {
+	case err != nil, driver.IsSave(id, hold.Name) && history.Job.State != job.Done, hold.Name == inheritedHold(id) && outputs.Files > 0:
+		return err
+	case !fetched:
+		return s.cargo.Release(hold.Name)
+	case outputs.KeptUntil.IsZero():
+		return nil
+	}
+	if awaited, err := s.awaited(ctx, id); awaited || err != nil {
 		return err
 	}
 	s.config.Log.Info("dropping outputs that have been fetched", "job", id)

@@ -26,12 +26,13 @@ type server struct {
 	config   Config
 	started  time.Time
 	siteFile siteFile
-	site     *site.Site
+	site     *site.Site // as at the start; the loop has the latest sizes
 	store    *store.Store
 	cargo    *cargo.Store
 	loop     *loop
 	gate     *gate
 	keys     keyLocks
+	heirs    keyLocks // by job
 	http     *http.Server
 	gone     chan struct{} // closed once the state folder is free for another server
 }
@@ -84,7 +85,8 @@ func (s *server) run(ctx context.Context, lock *folderLock) (err error) {
 			return err
 		}
 	}
-	s.loop = newLoop(s.config, s.site, policies, s.store)
+	s.loop = newLoop(s.config, s.siteFile, s.site, policies, s.store)
+	s.loop.inherit = s.inherit
 	first, err := s.loop.recover(ctx)
 	if err != nil {
 		return s.adviseOn(err)

@@ -49,10 +49,12 @@ func findSiteFile(dir home.Dir, path string) siteFile {
 
 func (f siteFile) differs(other siteFile) bool { return f.path != other.path || f.text != other.text }
 
-func (f siteFile) load() (*site.Site, error) {
+func (f siteFile) load() (*site.Site, error) { return f.parse(probe.Sizes(f.home)) }
+
+func (f siteFile) parse(probeHosts func(*site.Pool, []string) (unit.Resources, string)) (*site.Site, error) {
 	options := site.Options{
 		CheckPolicy: policy.Check,
-		ProbeHosts:  probe.Sizes(f.home),
+		ProbeHosts:  probeHosts,
 		Probe: func() (unit.Resources, string) {
 			machine := runner.Probe()
 			return machine.Size, machine.GPUType

@@ -5,6 +5,7 @@ import (
 	"encoding/base64"
 	"errors"
 	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -33,14 +34,15 @@ func buildSpec(r api.JobRequest, s *site.Site) (*job.Spec, error) {
 	if r.Away {
 		spec.Env = r.Exported()
 	}
-	// A set-up and a container are staged and cleared like a folder, even on this machine.
+	// A set-up, a container and what earlier jobs made elsewhere are staged and cleared like a folder, even on this machine.
 	leaves, needsFolder := travel(&r, &step, s)
 	for i := range s.Pools {
 		if pool := &s.Pools[i]; !needsFolder && pool.Driver == site.SSHDriver && driver.Shares(pool, r.Dir) {
 			step.SeenBy = append(step.SeenBy, pool.Name)
 		}
 	}
-	if step.Tied = !needsFolder; leaves || step.Setup != "" || step.Container != "" {
+	inherits := len(r.After) > 0 && slices.ContainsFunc(s.Pools, func(p site.Pool) bool { return p.Driver == site.SSHDriver })
+	if step.Tied = !needsFolder; leaves || inherits || step.Setup != "" || step.Container != "" {
 		spec.Cargo = &job.Cargo{Env: exportedNames(&r), Away: r.Away}
 	}
 	parseGPUs := func(text string) (n int64, err error) {

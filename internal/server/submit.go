@@ -51,8 +51,11 @@ func (s *server) book(ctx context.Context, r api.JobRequest, submit world.Submit
 	if err := spec.Validate(now()); err != nil {
 		return nil, rejected(err)
 	}
-	if err := s.load(spec, &r, submit.Quote); err != nil {
+	if err := s.load(ctx, spec, &r, submit.Quote); err != nil {
 		return nil, err
+	}
+	if spec.Promised() {
+		s.loop.awaitHosts(ctx)
 	}
 	submit.Spec, submit.Offers = spec, true
 	return s.askAfterOthers(ctx, submit, digest)

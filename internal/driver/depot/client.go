@@ -103,5 +103,8 @@ func Refused(err error) bool {
 
 // LacksRoom reports whether an error, which may have crossed a link as text, comes of a full disk or quota.
 func LacksRoom(err error) bool {
-	return strings.Contains(err.Error(), syscall.ENOSPC.Error()) || strings.Contains(err.Error(), "quota exceeded")
+	return strings.Contains(err.Error(), syscall.ENOSPC.Error()) || OverQuota(err)
 }
+
+// OverQuota is LacksRoom for a quota alone.
+func OverQuota(err error) bool { return strings.Contains(err.Error(), "quota exceeded") }

@@ -18,13 +18,13 @@ import (
 
 // Depot serves one home. Only one at a time may.
 type Depot struct {
-	home   string
-	store  *cargo.Store
-	log    *slog.Logger
-	gpus   func() []string
-	calls  *rpc.Server
-	remote bool                // the home's logs and cargo are not the server's own
-	relay  func(runner.Duplex) // nil unless remote
+	home    string
+	store   *cargo.Store
+	log     *slog.Logger
+	machine func() runner.Machine
+	calls   *rpc.Server
+	remote  bool                // the home's logs and cargo are not the server's own
+	relay   func(runner.Duplex) // nil unless remote
 
 	open  context.Context
 	close context.CancelFunc
@@ -36,7 +36,7 @@ type Depot struct {
 // New returns a depot for the server's own machine, with the server's store.
 func New(home string, store *cargo.Store, log *slog.Logger) *Depot {
 	d := &Depot{home: home, store: store, log: log, calls: rpc.NewServer(), jobs: map[job.ID]*workplace{}}
-	d.gpus = sync.OnceValue(func() []string { return runner.Probe().GPUs })
+	d.machine = sync.OnceValue(runner.Probe)
 	d.open, d.close = context.WithCancel(context.Background())
 	if err := d.calls.Register(&Service{d}); err != nil {
 		panic(err) // only if Service has no methods

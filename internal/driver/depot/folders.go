@@ -157,7 +157,7 @@ func Revise(store *cargo.Store, id cargo.ID, shift time.Duration, omit func(carg
 		return id, err
 	}
 	for i := range m {
-		if m[i].Kind == cargo.File {
+		if m[i].Kind == cargo.File || m[i].Modified != 0 {
 			m[i].Modified += int64(shift)
 		}
 	}

@@ -11,12 +11,15 @@ import (
 	"slices"
 	"time"
 
+	"golang.org/x/sync/errgroup"
+
 	"charter/internal/job"
 	"charter/internal/runner"
 )
 
 const (
 	largestLogReply = 2 << 20
+	syncsAtOnce     = 32 // a file system joins them
 
 	// Tasks write straight to their files, so a depot has to look: often at first, then less so.
 	shortestLogPoll = 20 * time.Millisecond
@@ -106,9 +109,42 @@ func sumOf(path string) ([]byte, error) {
 	return sum.Sum(nil), unlessMissing(err)
 }
 
-// CollectLogs makes the logs in a home equal to the host's, which must be complete. It sends only what
-// the home lacks, and takes one round trip for any number of small logs.
+// CollectLogs makes the logs in a home equal to the host's, which must be complete, and syncs them. It sends
+// only what the home lacks, and takes one round trip for any number of small logs.
 func (c *Client) CollectLogs(ctx context.Context, home string, logs []Log) error {
+	if err := c.copyLogs(ctx, home, logs); err != nil {
+		return err
+	}
+	var syncs errgroup.Group
+	syncs.SetLimit(syncsAtOnce)
+	for path := range durably(home, logs) {
+		syncs.Go(func() error { return syncFile(path) })
+	}
+	return syncs.Wait()
+}
+
+// durably returns what must be synced for some logs to last: those that exist, and the folders that name them.
+func durably(home string, logs []Log) map[string]bool {
+	paths := map[string]bool{}
+	for _, log := range logs {
+		if _, err := os.Stat(log.path(home)); !errors.Is(err, os.ErrNotExist) {
+			folder := runner.LogFolder(home, log.Job)
+			paths[log.path(home)], paths[folder], paths[filepath.Dir(folder)], paths[home] = true, true, true, true
+		}
+	}
+	return paths
+}
+
+func syncFile(path string) error {
+	file, err := os.Open(path)
+	if err != nil {
+		return err
+	}
+	defer file.Close()
+	return file.Sync()
+}
+
+func (c *Client) copyLogs(ctx context.Context, home string, logs []Log) error {
 	refetched := map[Log]bool{}
 	for len(logs) > 0 {
 		pieces, err := c.extendLogs(ctx, home, logs, false)

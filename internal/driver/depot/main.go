@@ -23,7 +23,10 @@ func Command(home string) []string { return []string{"runner", "attach", "--home
 // Main is the hidden command "charter runner", given the arguments after those two words. It returns
 // the exit code.
 func Main(args []string) int {
-	if len(args) == 0 || args[0] != "attach" {
+	switch {
+	case len(args) == 1 && args[0] == "errand":
+		return exitCode(doErrand())
+	case len(args) == 0 || args[0] != "attach":
 		return runner.Main(args)
 	}
 	flags := flag.NewFlagSet("charter runner attach", flag.ContinueOnError)
@@ -35,16 +38,22 @@ func Main(args []string) int {
 		fmt.Fprintln(os.Stderr, "charter runner attach takes --home and a folder; a server runs it over SSH")
 		return 2
 	}
-	if err := attach(*dir); err != nil {
+	return exitCode(attach(*dir))
+}
+
+func exitCode(err error) int {
+	if err != nil {
 		fmt.Fprintln(os.Stderr, err)
 		return 1
 	}
 	return 0
 }
 
+// outliveTheLink catches signals rather than ignoring them, which children would inherit.
+func outliveTheLink() { signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE) }
+
 func attach(dir string) error {
-	// A link that is gone shows in Serve, after which a set-up is still to be stopped.
-	signal.Notify(make(chan os.Signal, 1), syscall.SIGHUP, syscall.SIGPIPE)
+	outliveTheLink() // its end shows in Serve, after which the calls in progress are still to be ended
 	dir, err := filepath.Abs(dir)
 	if err != nil {
 		return err

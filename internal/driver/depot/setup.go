@@ -3,12 +3,9 @@ package depot
 import (
 	"context"
 	"crypto/sha256"
-	"encoding/json"
 	"errors"
 	"fmt"
-	"io"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"time"
@@ -16,11 +13,6 @@ import (
 	"charter/internal/cargo"
 	"charter/internal/runner"
 	"charter/internal/runner/proc"
-)
-
-const (
-	longestSetup = 2 * time.Hour
-	setupLogTail = 256 << 10 // what a task that fails for its set-up gets of the log
 )
 
 // Setup is what must be done once on a host before a step's tasks can run there.
@@ -31,18 +23,10 @@ type Setup struct {
 
 // Readiness is the answer to a Setup.
 type Readiness struct {
-	Engine runner.Engine // for the order's container
-	Took   time.Duration // zero if it had been done before
-	Veto   *runner.Veto  // nil unless it failed
-
-	// Why it failed, where another host may fare better.
-	SetupFailed, NoEngine bool
-}
-
-// setupRecord says that a set-up has succeeded. It holds for one boot, since what that wrote was not synced.
-type setupRecord struct {
-	Boot         string
-	Began, Ended time.Time // by the file system's clock
+	Engine      runner.Engine // for the order's container
+	Took        time.Duration // zero if it had been begun before
+	Veto        *runner.Veto  // nil unless it failed
+	SetupFailed bool          // the veto is for that, so another host may fare better
 }
 
 // SetUp does a set-up, unless it has been done.
@@ -53,14 +37,11 @@ func (c *Client) SetUp(ctx context.Context, setup Setup) (Readiness, error) {
 // SetUp serves [Client.SetUp].
 func (s *Service) SetUp(setup Setup, r *Readiness) error {
 	return s.depot.inWorkplace(setup.Order.Job, func(w *workplace) (err error) {
-		w.setting.Lock()
-		defer w.setting.Unlock()
 		order, what, image := setup.Order, "the set-up", ""
 		order.Command = []string{"/bin/sh", "-c", setup.Script}
 		if c := order.Container; c != nil {
 			if c.Engine, err = runner.FindEngine(w.ctx, c.Image); err != nil {
-				r.Veto = &runner.Veto{ExitCode: runner.ExitCannotRun, Detail: fmt.Sprintf("the host cannot run containers: %v", err)}
-				r.NoEngine = true
+				r.Veto = &runner.Veto{ExitCode: runner.ExitCannotRun, Detail: fmt.Sprintf("the host cannot run containers: %v; name a --pool whose hosts can", err)}
 				return w.ctx.Err()
 			}
 			if r.Engine, image = c.Engine, c.Image; setup.Script == "" {
@@ -71,71 +52,39 @@ func (s *Service) SetUp(setup Setup, r *Readiness) error {
 			}
 		}
 		name := sha256.Sum256(fmt.Appendf(nil, "%q %d %q %q", w.home, w.id, image, setup.Script))
-		return w.runOnce(order, fmt.Sprintf("setup-%x", name[:12]), what, r)
+		return w.runOnce(errand{Order: order, Dir: jobDir(w.home, w.id), Name: fmt.Sprintf("setup-%x", name[:12]), What: what}, r)
 	})
 }
 
-func (w *workplace) runOnce(order runner.Order, name, what string, r *Readiness) error {
-	boot, err := proc.BootID()
-	path := filepath.Join(jobDir(w.home, w.id), name)
-	if err != nil || readSetupRecord(path+".done").Boot == boot {
+// runOnce has an errand done, or waits for the one that an earlier link began.
+func (w *workplace) runOnce(e errand, r *Readiness) (err error) {
+	if e.Boot, err = proc.BootID(); err != nil {
 		return err
 	}
-	if err := os.MkdirAll(filepath.Dir(path), 0o700); err != nil {
-		return err
-	}
-	log, err := os.OpenFile(path+".log", os.O_RDWR|os.O_CREATE|os.O_TRUNC|os.O_APPEND, 0o600)
+	turn, err := takeTurn(w.ctx, e.Dir)
 	if err != nil {
 		return err
 	}
-	defer log.Close()
-	record, began := setupRecord{Boot: boot, Began: changeTime(log.Name())}, time.Now()
-
-	ctx, cancel := context.WithTimeout(w.ctx, longestSetup)
-	defer cancel()
-	failure := runner.RunErrand(ctx, order, name, log, w.log)
-	r.Took = time.Since(began)
-	switch {
-	case w.ctx.Err() != nil:
-		return w.ctx.Err()
-	case failure != nil:
-		if full := w.lacksRoom(); full != "" { // the host's fault, then
+	defer turn.Close()
+	record := readSetupRecord(e.recordPath())
+	if record.Boot != e.Boot {
+		if full := w.lacksRoom(); full != "" { // the host's fault, unlike a disk that the set-up fills
 			return errors.New(full)
 		}
-		if ctx.Err() != nil {
-			failure = fmt.Errorf("it had not ended after %v", longestSetup)
+		began := time.Now()
+		if err := e.run(w.ctx, turn); err != nil && LacksRoom(err) {
+			r.Veto, r.SetupFailed = &runner.Veto{ExitCode: runner.ExitCannotRun, Detail: e.What + " has used up the room on the disk"}, true
+			return nil
+		} else if err != nil {
+			return err
 		}
-		r.Veto, r.SetupFailed = veto(what, failure, log), true
+		record, r.Took = readSetupRecord(e.recordPath()), time.Since(began)
+	}
+	if r.Veto = record.Veto; r.Veto == nil {
 		return nil
 	}
-	if err := log.Chmod(0o600); err != nil { // which reads the clock
-		return err
-	}
-	record.Ended = changeTime(log.Name())
-	time.Sleep(clockTick) // so that all that tasks write is later
-	text, _ := json.Marshal(record)
-	return os.WriteFile(path+".done", text, 0o600)
-}
-
-// clockTick is the longest for which a local file system gives all changes the same time.
-const clockTick = 10 * time.Millisecond
-
-func veto(what string, failure error, log *os.File) *runner.Veto {
-	v := &runner.Veto{ExitCode: runner.ExitCannotRun, Detail: fmt.Sprintf("%s failed: %v", what, failure)}
-	if exit, ok := errors.AsType[*exec.ExitError](failure); ok && exit.Exited() {
-		v.ExitCode = exit.ExitCode()
-	}
-	if size, err := log.Seek(0, io.SeekEnd); err == nil {
-		v.Log, _ = io.ReadAll(io.NewSectionReader(log, max(0, size-setupLogTail), setupLogTail))
-	}
-	return v
-}
-
-// readSetupRecord returns the zero record for one that is missing or torn.
-func readSetupRecord(path string) (record setupRecord) {
-	text, _ := os.ReadFile(path)
-	_ = json.Unmarshal(text, &record)
-	return record
+	r.SetupFailed = true
+	return os.Remove(e.recordPath()) // so that a retry runs it again
 }
 
 // madeBySetup returns a test for the files that a set-up wrote, or nil if there was none. Each host has
@@ -145,7 +94,7 @@ func (w *workplace) madeBySetup(folder *cargo.Folder) func(cargo.Entry) bool {
 	entries, _ := os.ReadDir(dir)
 	var records []setupRecord
 	for _, entry := range entries {
-		if filepath.Ext(entry.Name()) == ".done" {
+		if filepath.Ext(entry.Name()) == recordSuffix {
 			records = append(records, readSetupRecord(filepath.Join(dir, entry.Name())))
 		}
 	}

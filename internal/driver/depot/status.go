@@ -2,7 +2,10 @@ package depot
 
 import (
 	"context"
+	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"time"
 
 	"github.com/dustin/go-humanize"
@@ -21,10 +24,10 @@ const (
 
 // Status is how a host is.
 type Status struct {
+	runner.Machine
 	Home     string
-	GPUs     []string // device ids
-	Occupied []int    // positions in GPUs of those that others use
-	Unfit    string   // why it can take no task; empty if it can
+	Occupied []int  // positions in GPUs of those that others use
+	Unfit    string // why it can take no task; empty if it can
 
 	Free unit.Bytes // on the home's disk
 
@@ -39,7 +42,7 @@ func (c *Client) Status(ctx context.Context) (Status, error) {
 // Status serves [Client.Status].
 func (s *Service) Status(_ None, status *Status) error {
 	d := s.depot
-	*status = Status{Asked: unit.FromTime(time.Now()), Home: d.home, GPUs: d.gpus(), Unfit: d.lacksRoom()}
+	*status = Status{Asked: unit.FromTime(time.Now()), Home: d.home, Machine: d.machine(), Unfit: d.lacksRoom()}
 	if status.Unfit != "" && d.remote && d.store.Sweep(cargo.Cache{Grace: cache.Grace}) == nil {
 		status.Unfit = d.lacksRoom()
 	}
@@ -53,7 +56,7 @@ func (s *Service) Status(_ None, status *Status) error {
 	return nil
 }
 
-// lacksRoom says that the home's disk is full, if it is. The words stay the same while it stays so.
+// lacksRoom says that the home's disk or quota is full, if it is. The words stay the same while it stays so.
 func (d *Depot) lacksRoom() string {
 	var disk unix.Statfs_t
 	if unix.Statfs(d.home, &disk) != nil {
@@ -65,6 +68,15 @@ func (d *Depot) lacksRoom() string {
 		return fmt.Sprintf("the disk is full: less than %s is free for %s", humanize.IBytes(least), d.home)
 	case disk.Files > 0 && disk.Ffree == 0:
 		return "the disk is full: no inode is free for " + d.home
+	case errors.Is(tryToWrite(d.home), unix.EDQUOT):
+		return "the disk quota is used up for " + d.home
 	}
 	return ""
+}
+
+// tryToWrite is the one way to learn of a quota that works on every file system.
+func tryToWrite(dir string) error {
+	path := filepath.Join(dir, "room")
+	defer os.Remove(path)
+	return os.WriteFile(path, make([]byte, 64<<10), 0o600)
 }

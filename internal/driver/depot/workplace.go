@@ -53,11 +53,10 @@ func filledHold(id job.ID) string { return id.Hold("filled") }
 // workplace is all that a depot has of one job.
 type workplace struct {
 	*Depot
-	id      job.ID
-	ctx     context.Context // ends when the job is cleared or the depot closed
-	cancel  context.CancelFunc
-	users   sync.WaitGroup
-	setting sync.Mutex // one set-up at a time, since they share the folder
+	id     job.ID
+	ctx    context.Context // ends when the job is cleared or the depot closed
+	cancel context.CancelFunc
+	users  sync.WaitGroup
 
 	mu      sync.Mutex
 	folders map[Place]*cargo.Folder
@@ -156,7 +155,7 @@ func (s *Service) Clear(id job.ID, _ *None) error {
 		old.cancel()
 		old.users.Wait()
 	}
-	err := d.removeWork(id)
+	err := errors.Join(stopErrand(jobDir(d.home, id)), d.removeWork(id))
 	if !d.remote {
 		return err
 	}
