@@ -181,17 +181,16 @@ func (b *board) put(k block) {
 		m := &b.machines[n.index]
 		m.free = m.free.take(span, need.Times(k.width), b.crumb)
 		life := m.life(span)
-		switch {
-		case life == m.span:
+		if life == m.span {
 			continue
-		case m.blank():
-			m.until, m.ready = life.Start, span.Start
-		case life.Start < m.span.Start:
-			b.quotas[m.Cloud].Take(unit.Span{Start: life.Start, End: m.span.Start}, site.QuotaFor(m.Size))
+		}
+		for _, more := range m.lacks(span) {
+			b.quotas[m.Cloud].Take(more, site.QuotaFor(m.Size))
+		}
+		if m.blank() || span.Start < m.ready {
 			m.ready = span.Start
 		}
-		m.span, m.paid = life, m.Tariff.Paid(life.Length())
-		b.hold(m, max(m.until, life.End))
+		m.span, m.until, m.paid = life, max(m.until, life.End), m.Tariff.Paid(life.Length())
 	}
 }
 

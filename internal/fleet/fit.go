@@ -34,11 +34,13 @@ func (b *board) slide(k *block, from, latest unit.Time) bool {
 		for _, n := range k.place {
 			if n.hosts > 0 {
 				from = b.draft.Calendar(n.index).Earliest(b.Room.Groups[n.index].Takes(need, n.hosts*k.width), length, from, latest)
-			} else if m := &b.machines[n.index]; m.blank() {
-				blank, quota, from = m, quota.Plus(site.QuotaFor(m.Size)), max(from, m.ready)
-			} else {
-				from = m.free.earliest(need.Times(k.width), length, from, latest)
+				continue
 			}
+			m := &b.machines[n.index]
+			if m.blank() {
+				blank, quota = m, quota.Plus(site.QuotaFor(m.Size))
+			}
+			from = m.free.earliest(need.Times(k.width), length, from, latest)
 		}
 		if blank != nil && from <= latest {
 			life := blank.life(from.For(length))
@@ -84,26 +86,32 @@ func (b *board) widthOver(step int, place []node, span unit.Span) int {
 
 // allowed reports whether the quota lets a place's machines live long enough for a slot.
 func (b *board) allowed(place []node, slot unit.Span) bool {
-	if len(place) == 0 || place[0].hosts > 0 {
+	if place[0].hosts > 0 {
 		return true
 	}
 	m := &b.machines[place[0].index]
-	quota, need, life := &b.quotas[m.Cloud], site.QuotaFor(m.Size), m.life(slot)
-	more := [2]unit.Span{{Start: life.Start, End: m.span.Start}, {Start: m.until, End: life.End}}
-	if m.blank() {
-		more = [2]unit.Span{life}
-	}
+	quota, need, more := &b.quotas[m.Cloud], site.QuotaFor(m.Size), m.lacks(slot)
 	for _, span := range more {
-		if span.Start >= span.End {
-			continue
-		}
-		if quota.Until(need, span) < span.End {
+		if span.Start < span.End && quota.Until(need, span) < span.End {
 			return false
 		}
-		if len(place) > 1 {
-			quota.Take(span, need)
-			defer quota.Give(span, need)
-		}
 	}
-	return b.allowed(place[1:], slot)
+	if len(place) == 1 {
+		return true
+	}
+	quota.Take(more[0], need)
+	quota.Take(more[1], need)
+	ok := b.allowed(place[1:], slot)
+	quota.Give(more[0], need)
+	quota.Give(more[1], need)
+	return ok
+}
+
+// lacks returns the spans over which a machine would need more quota for a slot. Either may be empty.
+func (m *machine) lacks(slot unit.Span) [2]unit.Span {
+	life := m.life(slot)
+	if m.blank() {
+		return [2]unit.Span{life}
+	}
+	return [2]unit.Span{{Start: life.Start, End: m.span.Start}, {Start: m.until, End: life.End}}
 }
