@@ -140,3 +140,13 @@ func TestRanksStartTogetherAndFailTogether(t *testing.T) {
 		tr.equal("what is left on "+host.Name, host.Shell("pgrep -x sleep || true"), "")
 	}
 }
+
+func TestAJobGetsTheOutputsOfTheOneThatItWaitedFor(t *testing.T) {
+	tr := newLab(t, lab.Spec{}, lab.Spec{})
+	tr.install(localSite + "  one: {driver: ssh, hosts: [node1]}\n  two: {driver: ssh, hosts: [node2]}\n")
+	id := tr.submit("--pool", "here", "--output", "trail", "--", "sh", "-c", "sleep 1; echo here >trail")
+	for _, pool := range []string{"one", "two"} {
+		id = tr.submit("--pool", pool, "--after", id, "--output", "trail", "--", "sh", "-c", "hostname >>trail")
+	}
+	tr.equal("the trail", tr.charter("run", "--pool", "here", "--after", id, "--", "cat", "trail"), "here\nnode1\nnode2\n")
+}

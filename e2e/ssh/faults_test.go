@@ -222,3 +222,19 @@ func TestTransfersGoOnAfterTheServerIsKilled(t *testing.T) {
 		t.Errorf("a transfer of %d bytes began anew: %d went there and %d back", size, there, back)
 	}
 }
+
+func TestASetupOutlivesItsConnection(t *testing.T) {
+	tr := newTrial(t, lab.Spec{})
+	id := tr.submit("--setup", "cd "+tr.lab.Shared+"; hostname >>setups; until [ -e release ]; do sleep 0.1; done", "--", "true")
+	host := tr.awaitWitness("setups", 1)
+	tr.must(tr.rig.KillServer())
+	tr.await("a new connection", func() bool { return tr.host(host.Name).State == "up" && host.Logins() > 1 })
+	tr.release()
+	tr.finish(id, api.Done)
+	tr.equal("set-ups", tr.witnessed("setups"), []string{host.Name})
+}
+
+func TestNothingIsPromisedOnAHostWhoseRunnerIsOnItsWay(t *testing.T) {
+	tr := newTrial(t, lab.Spec{Rate: 100 << 10})
+	tr.fails([]string{"submit", "--now", "--time", "1m", "--", "true"}, "node1 is down: still connecting, or installing the runner")
+}

@@ -56,6 +56,7 @@ func withServer(act action) func(*cobra.Command, []string) error {
 		err = act(cmd, connected, args)
 		if errors.Is(err, exitStatus(exitRefused)) {
 			warnOfChangedSite(cmd, connected)
+			warnOfDownHosts(cmd, connected)
 		}
 		return inTermsOf(cmd, err)
 	}
@@ -75,6 +76,17 @@ func warnOfChangedSite(cmd *cobra.Command, connected *client.Client) {
 			cmd.PrintErrf("charter: %s has never answered, so it counts as one CPU until it does\n",
 				printable(list.Hosts[i].Name))
 		}
+	}
+}
+
+// warnOfDownHosts gives the cause behind a refusal or a wait that only says that hosts are down.
+func warnOfDownHosts(cmd *cobra.Command, connected *client.Client) {
+	list, err := connected.Hosts(cmd.Context())
+	if err != nil {
+		return
+	}
+	if i := slices.IndexFunc(list.Hosts, func(host api.Host) bool { return host.State == "down" }); i >= 0 {
+		cmd.PrintErrln(printable(because("charter: "+list.Hosts[i].Name+" is down", list.Hosts[i].Reason)))
 	}
 }
 

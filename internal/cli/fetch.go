@@ -64,6 +64,9 @@ func fetchOutputs(cmd *cobra.Command, server *client.Client, id int64, options c
 	if err != nil {
 		return err
 	}
+	if job.State.Final() && !options.Checkpoints {
+		defer tellOfCheckpoints(cmd, server, &job.Job)
+	}
 	if job.State.Final() && !options.Checkpoints && (fetched != nil || options.Into == "") {
 		warnOfAbsentOutputs(cmd, &job.Job, cmp.Or(options.Into, job.Dir))
 	}
@@ -111,6 +114,16 @@ func warnOfAbsentOutputs(cmd *cobra.Command, job *api.Job, dir string) {
 	}
 }
 
+// tellOfCheckpoints is for a job that has finished.
+func tellOfCheckpoints(cmd *cobra.Command, server *client.Client, job *api.Job) {
+	if job.State == api.Done || job.Interrupt != "checkpoint" {
+		return
+	}
+	if saved, err := server.Checkpoints(cmd.Context(), job.ID); err == nil && saved.Files > 0 {
+		cmd.PrintErrf("its checkpoints are kept for 'charter fetch --checkpoints %d': %s\n", job.ID, filesOf(saved.Files, saved.SizeBytes))
+	}
+}
+
 func whyNoOutputs(job *api.Job) string {
 	switch {
 	case job.Cargo == nil:
@@ -145,6 +158,7 @@ func writeFetched(w io.Writer, id int64, fetched *client.Fetched) {
 	}
 	fmt.Fprintf(w, "%s with local work; 'charter fetch --force %d' replaces your files\n", count(len(fetched.Conflicts), "conflict"), id)
 	list.write(w)
+	fmt.Fprintln(w, "to let a job replace files that git ignores, name them with --input too")
 }
 
 func discardOutputs(cmd *cobra.Command, server *client.Client, id int64) error {

@@ -123,7 +123,7 @@ func (r jobRun) follow(interrupted context.Context) error {
 	err = r.announce(job, func(w io.Writer) {
 		if job.State != api.Done {
 			fmt.Fprintln(w, standing(&job.Job))
-			r.tellOfCheckpoints(w, job)
+			tellOfCheckpoints(r.cmd, r.server, &job.Job)
 		}
 	})
 	if err == nil {
@@ -160,15 +160,6 @@ func (r jobRun) fetch(job *api.JobDetail) error {
 	return cmp.Or(err, failOnConflict(fetched))
 }
 
-func (r jobRun) tellOfCheckpoints(w io.Writer, job *api.JobDetail) {
-	if job.Interrupt != "checkpoint" {
-		return
-	}
-	if saved, err := r.server.Checkpoints(r.cmd.Context(), r.id); err == nil && saved.Files > 0 {
-		fmt.Fprintf(w, "its checkpoints are kept for 'charter fetch --checkpoints %d': %s\n", r.id, filesOf(saved.Files, saved.SizeBytes))
-	}
-}
-
 func (r jobRun) cancel() {
 	_, err := r.server.Cancel(r.cmd.Context(), r.id)
 	if problem, ok := errors.AsType[*api.Error](err); err != nil && (!ok || problem.Code != api.Conflict) {
@@ -181,6 +172,7 @@ func (r jobRun) explainWait() {
 	job, err := r.server.Job(r.cmd.Context(), r.id)
 	if err == nil && job.State == api.Waiting && len(job.Attempts) == 0 {
 		r.cmd.PrintErrln(printable(because(fmt.Sprintf("job %d is waiting", r.id), job.Why)))
+		warnOfDownHosts(r.cmd, r.server)
 	}
 }
 

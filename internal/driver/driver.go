@@ -186,6 +186,9 @@ func (d *Driver) clear(id job.ID) {
 // dropSaves is for a job that has finished.
 func (d *Driver) dropSaves(id job.ID) {
 	d.stores.contests.Delete(id)
+	if !slices.ContainsFunc(d.config.Site.Pools, func(p site.Pool) bool { return p.SSH.Store != "" }) {
+		return // the server sweeps its own store
+	}
 	d.inBackground("drop a job's checkpoints", func() error {
 		if d.config.Failed != nil {
 			if failed, err := d.config.Failed(context.WithoutCancel(d.open), id); failed || err != nil {

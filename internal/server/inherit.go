@@ -13,6 +13,7 @@ import (
 	"charter/internal/cargo"
 	"charter/internal/driver"
 	"charter/internal/job"
+	"charter/internal/site"
 	"charter/internal/store"
 	"charter/internal/unit"
 )
@@ -132,9 +133,10 @@ func isAway(j *job.Job) bool { return j.Spec.Cargo != nil && j.Spec.Cargo.Away }
 // what has come back from copies.
 func (s *server) gather(ctx context.Context, heir *job.Job, sent cargo.Manifest, earlier []*job.Job) (layer cargo.Manifest, _ error) {
 	earlier = slices.DeleteFunc(earlier, func(j *job.Job) bool { return j.Spec.Dir != heir.Spec.Dir })
+	private, shared := s.config.Home.Private(heir.Spec.Dir), s.sharedLinks(sent)
 	for _, j := range earlier {
 		if !isAway(j) || slices.ContainsFunc(j.Spec.Steps, func(step job.Step) bool { return step.Tied }) {
-			choice := cargo.Choice{Outputs: namedOutputs(j.Spec), Skip: s.config.Home.Private(j.Spec.Dir)}
+			choice := cargo.Choice{Outputs: namedOutputs(j.Spec), Skip: func(name string) bool { return private(name) || shared[name] }}
 			written, err := s.cargo.TakeChanges(ctx, j.Spec.Dir, choice, j.Submitted.Std())
 			if err != nil {
 				return nil, err
@@ -154,6 +156,17 @@ func (s *server) gather(ctx context.Context, heir *job.Job, sent cargo.Manifest,
 		layer = layer.Beneath(outputs.Without(later, j.Finished.Std()))
 	}
 	return layer, nil
+}
+
+// sharedLinks returns the links in a cargo through which hosts see for themselves what has been written.
+func (s *server) sharedLinks(sent cargo.Manifest) map[string]bool {
+	links := map[string]bool{}
+	for _, e := range sent {
+		if e.Kind == cargo.Link && filepath.IsAbs(e.Target) {
+			links[e.Path] = slices.ContainsFunc(s.site.Pools, func(p site.Pool) bool { return driver.Shares(&p, e.Target) })
+		}
+	}
+	return links
 }
 
 // deliver fetches the outputs of earlier jobs, as their user would.

@@ -92,7 +92,7 @@ func awaitLock(ctx context.Context, file *os.File) error {
 func stopErrand(dir string) error {
 	turn, err := os.OpenFile(turnPath(dir), os.O_RDWR, 0)
 	if err != nil {
-		return nil //nolint:nilerr // then none has been begun
+		return nil // then none has been begun
 	}
 	defer turn.Close()
 	if err := unlessMissing(os.Remove(turn.Name())); err != nil {
