@@ -64,7 +64,7 @@ func (q Question) taking(offer job.Offer, delay unit.Duration) Question {
 func (q Question) accepts(offer job.Offer) bool {
 	for _, delay := range []unit.Duration{Typing, 0} {
 		taken := q.taking(offer, delay)
-		if taken.Spec.Validate(taken.Now) != nil || TooLarge(q.Room.Site, taken.Spec) != "" ||
+		if taken.Spec.Validate(taken.Now) != nil || !Owned(q.Room.Site, taken.Spec) ||
 			taken.Spec.Promised() && !taken.Plan(new(plan.Draft), offerEffort).Found {
 			return false
 		}

@@ -21,6 +21,9 @@ type Question struct {
 	Spec   *job.Spec
 	Ready  unit.Time // when the jobs that it waits for are booked to end
 
+	Fleet     plan.Fleet
+	Offerings []*plan.Offering // that may be rented for it
+
 	delay unit.Duration // by which Now is ahead, for a question about an offer
 }
 
@@ -34,17 +37,18 @@ type Kin struct {
 type Proposal struct {
 	Found  bool
 	Change plan.Change
-	Leeway unit.Duration // how long an immediate job was allowed to wait for its victims
+	Leeway unit.Duration // how long an immediate job was allowed to wait for its victims, or its machines
 	Spent  bool          // the effort ran out, so that a failure proves nothing
+
+	// Of a plan that the fleet policy made:
+	Aim     unit.Time // see job.Fleet
+	Outlook plan.Outlook
+	Memo    any
 }
 
-// Plan asks the policy for a plan, on a draft that it may use as it likes.
+// Plan asks the admission policy for a plan on own hosts, on a draft that it may use as it likes.
 func (q Question) Plan(d *plan.Draft, effort int) Proposal {
-	_, due := plan.Terms(q.Room.Site, q.Spec, q.Now)
-	if q.Spec.Kind == job.Deadline {
-		// The margin shrinks as time passes, and an offer's plan must serve whenever it is taken.
-		_, due = plan.Terms(q.Room.Site, q.Spec, q.Now.Add(-q.delay))
-	}
+	due := q.due()
 	d.Renew(q.Room, q.Now, effort).Others = q.Others
 	if q.Policy.Admit(d, q.lease(due)) {
 		return Proposal{Found: true, Change: d.Change}
@@ -62,6 +66,16 @@ func (q Question) Plan(d *plan.Draft, effort int) Proposal {
 		}
 	}
 	return Proposal{Spent: d.Spent()}
+}
+
+func (q Question) due() unit.Time {
+	asked := q.Now
+	if q.Spec.Kind == job.Deadline {
+		// The margin shrinks as time passes, and an offer's plan must serve whenever it is taken.
+		asked = asked.Add(-q.delay)
+	}
+	_, due := plan.Terms(q.Room.Site, q.Spec, asked)
+	return due
 }
 
 func (q Question) lease(due unit.Time) *plan.Lease {

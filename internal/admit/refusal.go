@@ -19,22 +19,66 @@ type Refusal struct {
 
 // Refuse explains why there is no plan.
 func (q Question) Refuse(withOffers bool) Refusal {
-	r := Refusal{Reason: TooLarge(q.Room.Site, q.Spec)}
+	r, owned := Refusal{Reason: TooLarge(q.Room.Site, q.Spec)}, Owned(q.Room.Site, q.Spec)
 	tooLarge := r.Reason != ""
-	if !tooLarge {
+	if owned || !tooLarge && q.Ready > q.Now.Add(job.Horizon) {
 		r.Reason = q.whyNoRoom() + q.overheads()
 	}
-	if withOffers {
-		r.Offers = q.offers(tooLarge)
-	}
-	for _, offer := range r.Offers {
-		var change plan.Change
-		if q.Spec.Promised() {
-			change = q.taking(offer, Typing).Plan(new(plan.Draft), offerEffort).Change
+	if withOffers && (owned || tooLarge) {
+		for _, offer := range q.offers(tooLarge) {
+			var change plan.Change
+			if q.Spec.Promised() {
+				change = q.taking(offer, Typing).Plan(new(plan.Draft), offerEffort).Change
+			}
+			r.add(offer, change)
 		}
-		r.Plans = append(r.Plans, change)
+	}
+	switch {
+	case tooLarge:
+	case q.MayRent():
+		q.haggle(&r, withOffers)
+	case len(q.Offerings) == 0 && len(plan.Offerings(q.Room.Site, q.Spec)) > 0:
+		r.explain("the pools that rent have no driver, so they can only be quoted")
 	}
 	return r
+}
+
+func (r *Refusal) add(offer job.Offer, change plan.Change) {
+	r.Offers, r.Plans = append(r.Offers, offer), append(r.Plans, change)
+}
+
+func (r *Refusal) explain(more string) {
+	if r.Reason != "" {
+		more = r.Reason + "; " + more
+	}
+	r.Reason = more
+}
+
+// haggle adds what renting would take to a refusal.
+func (q Question) haggle(r *Refusal, withOffers bool) {
+	if !withOffers {
+		r.explain(fmt.Sprintf("no machines can be rented for it in time within %v", q.Spec.Budget))
+		return
+	}
+	later := q.taking(job.Offer{}, Typing)
+	if q.Spec.Kind == job.Reservation {
+		later.Now = min(later.Now, max(q.Now, q.Spec.Start.Add(-q.Room.Site.Start-q.slowestBoot())))
+	}
+	d, _ := later.demand(QuoteEffort)
+	reason, bargains := later.bargains(d)
+	r.explain(noFleet(reason))
+	for _, b := range bargains {
+		change := plan.Change{Add: b.plan.Segments, AddRentals: b.plan.Rentals}
+		// Of two offers of a deadline alone, only the earlier is of use.
+		i := slices.IndexFunc(r.Offers, func(own job.Offer) bool { return own == job.Offer{Deadline: own.Deadline} })
+		switch {
+		case i >= 0 && b.Deadline >= r.Offers[i].Deadline:
+		case i >= 0 && b.Budget == 0:
+			r.Offers[i], r.Plans[i] = b.Offer, change
+		default:
+			r.add(b.Offer, change)
+		}
+	}
 }
 
 // soonest returns a plain fit with no deadline, or nil if there is none within the horizon.
@@ -47,13 +91,13 @@ func (q Question) soonest() []*plan.Segment {
 }
 
 func (q Question) whyNoRoom() string {
+	if q.Ready > q.Now.Add(job.Horizon) {
+		return "a job that it waits for has no booked end: only a promised job, or a running one with a time limit, has one"
+	}
 	for i := range q.Spec.Steps {
 		if len(q.Room.Usable(&q.Spec.Steps[i])) == 0 {
 			return "too many of the hosts that could run it are drained, down or used by others"
 		}
-	}
-	if q.Ready > q.Now.Add(job.Horizon) {
-		return "a job that it waits for has no booked end: only a promised job, or a running one with a time limit, has one"
 	}
 	segments := q.soonest()
 	if segments == nil {

@@ -17,6 +17,7 @@ type account struct {
 	steps      []stepAccount
 	dependents [][]int // for each step, the steps that come after it
 	children   []job.ID
+	fleet      fleet
 
 	lease      *plan.Lease // as policies last saw it; nil once anything changes
 	leaseUntil unit.Time

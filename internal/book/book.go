@@ -2,7 +2,7 @@
 //
 // The book trusts nobody's plan. Commit checks a change against the calendars and against each job's
 // terms, and applies it whole or not at all. The only ways around the checker give room back (Release,
-// Unbook, Trim), or record a fact that no plan can change (Impose, Amend).
+// Unbook, Trim, Settle), or record a fact that no plan can change (Impose, Amend, Note).
 package book
 
 import (
@@ -27,20 +27,27 @@ type Book struct {
 	running  *btree.BTreeG[entry] // by end
 	yielding *btree.BTreeG[entry] // those running that allow interruption, by end
 	orders   *btree.BTreeG[entry] // those running that have a cut or a pause to come, by when
+	rentals  *btree.BTreeG[entry] // by when they are to be launched, or else given back
+	stirred  []*Machine
+	edits    uint64
 	visits   uint64
 	recent   *account // that was looked up last, and mostly is again
 }
 
 // New returns a book with nothing in it but the hosts' maintenance.
-func New(layout *plan.Layout) *Book {
+func New(layout *plan.Layout, experience *plan.Experience) *Book {
 	b := &Book{
-		Room:     plan.Room{Layout: layout},
+		Room:     plan.Room{Layout: layout, Experience: experience},
 		accounts: map[job.ID]*account{},
 		granted:  map[plan.GrantID]*plan.Segment{},
 		waiting:  newIndex(),
 		running:  newIndex(),
 		yielding: newIndex(),
 		orders:   newIndex(),
+		rentals:  newIndex(),
+	}
+	for c := range layout.Site.Clouds {
+		b.Room.Quotas = append(b.Room.Quotas, calendar.New(layout.Site.Clouds[c].Quota.Amount()))
 	}
 	for g := range layout.Groups {
 		group := &layout.Groups[g]
@@ -79,12 +86,15 @@ func (b *Book) Review(id job.ID) {
 	for i := range a.steps {
 		a.steps[i].costs = new(plan.CostsOf(b.Room.Site, &a.job.Spec.Steps[i], a.job.Progress[i].Proved))
 	}
-	a.lease = nil
+	a.lease, a.fleet.offerings = nil, nil
 }
 
 // Close ends the account of a job that has no grants.
 func (b *Book) Close(id job.ID) {
 	b.Unbook(id)
+	for _, r := range b.Rentals(id) {
+		b.removeRental(r)
+	}
 	for _, parent := range b.account(id).job.Spec.After {
 		if a := b.account(parent); a != nil {
 			a.children = slices.DeleteFunc(a.children, func(child job.ID) bool { return child == id })
@@ -117,7 +127,7 @@ func (b *Book) Impose(s *plan.Segment) { b.insert(s) }
 // Amend records what has become of a grant, in a segment that takes the place of the one that it has.
 func (b *Book) Amend(s *plan.Segment) {
 	old := b.granted[s.Grant]
-	if old.Span != s.Span || !slices.Equal(old.Pauses, s.Pauses) {
+	if old.Span != s.Span || s.Place.Rented() || !slices.Equal(old.Pauses, s.Pauses) {
 		b.remove(old)
 		b.insert(s)
 		return
@@ -134,13 +144,16 @@ func (b *Book) Release(id plan.GrantID) unit.Span {
 	return s.Span
 }
 
-// Unbook frees all of a job's waiting segments, and returns them.
-func (b *Book) Unbook(id job.ID) []*plan.Segment {
-	segments := b.Plan(id)
-	for _, s := range slices.Backward(segments) {
+// Unbook frees all of a job's waiting segments, and the rentals that have not been launched.
+func (b *Book) Unbook(id job.ID) {
+	for _, s := range slices.Backward(b.Segments(id)) {
 		b.remove(s)
 	}
-	return segments
+	for _, r := range b.Rentals(id) {
+		if r.Machine == 0 {
+			b.removeRental(r)
+		}
+	}
 }
 
 // Trim frees the slots that a step has no use for, now that one of its tasks has ended or come back:
@@ -170,6 +183,9 @@ func (b *Book) Trim(id job.ID, step int) {
 func (b *Book) editRoom(s *plan.Segment, edit plan.Edit) (*account, *stepAccount) {
 	a := b.account(s.Job)
 	step := &a.steps[s.Step]
+	if b.edits++; s.Place.Rented() {
+		b.editMachines(a, s, edit)
+	}
 	b.Room.Edit(s, a.job.Spec.Steps[s.Step].Need, edit)
 	if step.throttle != nil {
 		step.throttle.Give(s.Span, plan.Lanes(int(edit)*s.Width))
@@ -221,6 +237,9 @@ func (b *Book) countGranted(a *account, s *plan.Segment, edit plan.Edit) {
 		step.back -= int(edit)
 	}
 	b.indexGranted(s, step.costs, edit)
+	if s.Place.Rented() {
+		return
+	}
 	need := a.job.Spec.Steps[s.Step].Need
 	if s.State == plan.Frozen {
 		need = plan.WhilePaused(need)

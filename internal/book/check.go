@@ -19,16 +19,20 @@ var (
 	ErrOrder    = errors.New("a task would start before one that it waits for ends")
 	ErrRunning  = errors.New("a running task would be dropped, moved, or interrupted in a way that it does not allow")
 	ErrUnbacked = errors.New("a promised job would not have one slot for each task")
+	ErrRental   = errors.New("a rental is not on offer, is not in time for its slots, or changes what has been launched")
+	ErrQuota    = errors.New("a rental takes quota that is not free")
+	ErrBudget   = errors.New("a job's rentals would hold more than its budget")
 )
 
-// StaleAt returns when it becomes too late to start a slot. Half of the time that is booked for a start may
+// StaleAt returns when it becomes too late to start a slot, or to launch a rental. Half of the time that is booked for a start may
 // go by in the engine; the rest is for the disk and the runner.
-func (b *Book) StaleAt(s *plan.Segment) unit.Time {
-	return s.Span.Start.Add(b.Room.Site.Start/2 + 1)
-}
+func (b *Book) StaleAt(span unit.Span) unit.Time { return span.Start.Add(b.Room.Site.Start/2 + 1) }
 
 // Commit applies a change whole, or returns why not and leaves the book as it was.
 func (b *Book) Commit(now unit.Time, c plan.Change) error {
+	if len(c.DropRentals)+len(c.AddRentals) > 0 {
+		return b.commitWithRentals(now, c)
+	}
 	dropped, added := 0, 0
 	var replaced map[plan.GrantID]*plan.Segment
 	err := func() error {
@@ -70,6 +74,12 @@ func (b *Book) Revert(c plan.Change) {
 	}
 	for _, s := range slices.Backward(c.Drop) {
 		b.insert(s)
+	}
+	for _, r := range slices.Backward(c.AddRentals) {
+		b.removeRental(r)
+	}
+	for _, r := range slices.Backward(c.DropRentals) {
+		b.insertRental(r)
 	}
 }
 
@@ -133,10 +143,11 @@ func (b *Book) checkSteps(c plan.Change, replaced map[plan.GrantID]*plan.Segment
 func (b *Book) checkStep(t touched) error {
 	a := b.account(t.job)
 	// A new grant takes a task that the job's progress still counts as unplaced.
-	if a.job.Spec.Promised() && (a.surplus(t.step)+t.grants != 0 || !a.follows(t.step)) {
+	surplus := a.surplus(t.step) + t.grants
+	if a.job.Booked() && (surplus > 0 || surplus < 0 && a.fleet.needs == 0 || !a.follows(t.step)) {
 		return ErrUnbacked
 	}
-	if !a.job.Spec.Promised() && a.steps[t.step].back > 0 && b.awaited(a) {
+	if !a.job.Booked() && a.steps[t.step].back > 0 && b.awaited(a) {
 		return ErrOrder // it would go back to the queue, from which nothing is sure to end
 	}
 	if t.span.Start < b.StepReady(t.job, t.step) {
@@ -164,7 +175,7 @@ func (b *Book) Sound(id job.ID) bool {
 	for i := range a.steps {
 		step := &a.steps[i]
 		for _, s := range slices.Concat(step.granted, step.waiting) {
-			if s.State != plan.Signalled && s.State != plan.Over && (s.Span.End > a.due || !b.wellTimed(s, step.costs)) {
+			if s.State != plan.Signalled && s.State != plan.Over && (s.Span.End > a.due || !b.wellTimed(s, b.CostsIn(id, i, s.Place))) {
 				return false
 			}
 		}

@@ -10,11 +10,11 @@ import (
 	"charter/internal/unit"
 )
 
-// entry orders a grant by a time, or a step by the start of its first waiting segment.
+// entry orders a grant or a rental by a time, or a step by the start of its first waiting segment.
 type entry struct {
 	at   unit.Time
 	id   int64 // of the grant or the job
-	step int
+	step int   // or the number of a rental
 }
 
 func newIndex() *btree.BTreeG[entry] {
@@ -57,7 +57,7 @@ func (b *Book) indexGranted(s *plan.Segment, c *plan.Costs, edit plan.Edit) {
 		}
 	}
 	mark(b.running, s.Span.End)
-	if c.Interrupt != job.Never && (s.State == plan.Going || s.Paused()) {
+	if c.Interrupt != job.Never && !s.Place.Rented() && (s.State == plan.Going || s.Paused()) {
 		mark(b.yielding, s.Span.End)
 	}
 	if at := c.NextOrder(s); at != unit.Never {
@@ -82,7 +82,7 @@ func (b *Book) Upcoming() iter.Seq[*plan.Segment] {
 }
 
 // Ahead reports whether anything is booked to happen, other than the ends of running tasks.
-func (b *Book) Ahead() bool { return b.waiting.Len()+b.orders.Len() > 0 }
+func (b *Book) Ahead() bool { return b.waiting.Len()+b.orders.Len()+b.rentals.Len() > 0 }
 
 // Next returns the waiting segment that starts first, or nil.
 func (b *Book) Next() *plan.Segment {

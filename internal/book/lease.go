@@ -60,7 +60,7 @@ func (b *Book) Others(now unit.Time, id job.ID, spec *job.Spec, reach Reach) (le
 	left := reach.running
 	b.yielding.Ascend(entry{at: near}, func(e entry) bool {
 		s := b.granted[plan.GrantID(e.id)]
-		if a := b.account(s.Job); a.job.Spec.Promised() {
+		if a := b.account(s.Job); a.job.Booked() {
 			visit(a)
 		} else if a.visited != b.visits && !b.awaited(a) && b.open(now, a, s) {
 			leases = append(leases, b.TaskLease(s))
@@ -94,9 +94,9 @@ func (b *Book) open(now unit.Time, a *account, s *plan.Segment) bool {
 	return !a.job.Stopping && len(s.Place) > 0 && place.CanInterrupt(b.Room.Layout, c, s) && (s.Paused() || now < s.Span.Start.Add(c.Length(s.From)))
 }
 
-// awaited reports whether a promised job is booked to follow a job.
+// awaited reports whether another job is booked to follow a job.
 func (b *Book) awaited(a *account) bool {
-	return slices.ContainsFunc(a.children, func(child job.ID) bool { return b.account(child).job.Spec.Promised() })
+	return slices.ContainsFunc(a.children, func(child job.ID) bool { return b.account(child).job.Booked() })
 }
 
 // Movable returns the lease of a promised job, or nil if none of its plan may be changed.
@@ -128,6 +128,9 @@ func (b *Book) movable(now unit.Time, a *account) *plan.Lease {
 
 // openLease returns a promised job's lease and until when it holds, or nil if the job must be left alone.
 func (b *Book) openLease(now unit.Time, a *account) (*plan.Lease, unit.Time) {
+	if a.fleet.rentals > 0 || !a.job.Spec.Promised() {
+		return nil, 0
+	}
 	until := unit.Never
 	for i := range a.steps {
 		step := &a.steps[i]

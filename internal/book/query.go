@@ -16,8 +16,16 @@ func (b *Book) Waiting(id job.ID, step int) []*plan.Segment {
 // Granted returns a grant's segment.
 func (b *Book) Granted(id plan.GrantID) *plan.Segment { return b.granted[id] }
 
-// Plan returns all of a job's waiting segments in order of start.
-func (b *Book) Plan(id job.ID) []*plan.Segment {
+// Plan returns all that is booked for a job, but for its grants.
+func (b *Book) Plan(id job.ID) plan.Plan {
+	return plan.Plan{Segments: b.Segments(id), Rentals: b.Rentals(id)}
+}
+
+// Edits returns a number that changes whenever the book does.
+func (b *Book) Edits() uint64 { return b.edits }
+
+// Segments returns all of a job's waiting segments in order of start.
+func (b *Book) Segments(id job.ID) []*plan.Segment {
 	var segments []*plan.Segment
 	for i := range b.account(id).steps {
 		segments = append(segments, b.account(id).steps[i].waiting...)
@@ -28,6 +36,19 @@ func (b *Book) Plan(id job.ID) []*plan.Segment {
 
 // Costs returns those of a job's step.
 func (b *Book) Costs(id job.ID, step int) *plan.Costs { return b.account(id).steps[step].costs }
+
+// CostsIn returns those of a job's step in a place.
+func (b *Book) CostsIn(id job.ID, step int, where plan.Place) *plan.Costs {
+	a := b.account(id)
+	if !where.Rented() {
+		return a.steps[step].costs
+	}
+	var slowest unit.Factor
+	for _, share := range where {
+		slowest = max(slowest, a.fleet.machines[share.Rental].Offering.Speed(&a.job.Spec.Steps[step]))
+	}
+	return new(a.steps[step].costs.Rented(slowest))
+}
 
 // End returns when a job's last segment ends, or Never if some task has none. For a job that is not in
 // the book, and so has finished, it returns zero.

@@ -15,25 +15,27 @@ func (b *Book) checkSegment(now unit.Time, s *plan.Segment, replaced map[plan.Gr
 	if a == nil || b.granted[s.Grant] != nil || a.steps[s.Step].find(s) >= 0 {
 		return ErrUnknown
 	}
-	step, c, old := &a.job.Spec.Steps[s.Step], a.steps[s.Step].costs, replaced[s.Grant]
+	step, old := &a.job.Spec.Steps[s.Step], replaced[s.Grant]
 	switch {
 	case old != nil && !b.mayReplace(now, a, old, s):
 		return ErrRunning
 	case old != nil: // it is where it is
-	case b.StaleAt(s) <= now:
+	case b.StaleAt(s.Span) <= now:
 		return ErrWindow
-	case !b.wellPlaced(s, step) || !a.mayHave(s):
+	case !b.wellPlaced(a, s) || !a.mayHave(s):
 		return ErrShape
-	case s.Grant != 0 && !b.Vacant(s.Place, step.Need):
+	case s.Grant != 0 && !b.vacant(a, s.Place, step.Need):
 		return ErrFull
 	}
 	switch throttle := a.steps[s.Step].throttle; {
 	case s.Span.End > a.due:
 		return ErrWindow
-	case !b.wellTimed(s, c):
+	case !b.wellTimed(s, b.CostsIn(s.Job, s.Step, s.Place)):
 		return ErrShape
 	case throttle != nil && throttle.Until(plan.Lanes(s.Width), s.Span) < s.Span.End:
 		return ErrThrottle
+	case s.Place.Rented():
+		return a.fleet.check(now, s, step.Need)
 	case !b.Room.Fits(now, s, step.Need):
 		return ErrFull
 	}
@@ -61,17 +63,28 @@ func (a *account) mayHave(s *plan.Segment) bool {
 		return s.Slots() == 1 && s.From <= a.job.Worked(s.Step) && (s.State == plan.Going || s.State == plan.Shielded)
 	}
 	lone := a.job.Spec.Steps[s.Step].Tasks() == 1
-	return a.job.Spec.Promised() && s.State == plan.Going && (lone || s.From == 0 && s.Cut == "" && len(s.Pauses) == 0)
+	return a.job.Booked() && s.State == plan.Going && (lone || s.From == 0 && s.Cut == "" && len(s.Pauses) == 0)
 }
 
-func (b *Book) wellPlaced(s *plan.Segment, step *job.Step) bool {
+func (b *Book) vacant(a *account, where plan.Place, need unit.Resources) bool {
+	if where.Rented() {
+		return !slices.ContainsFunc(where, func(share plan.Share) bool { return !a.fleet.machines[share.Rental].Vacant(need) })
+	}
+	return b.Vacant(where, need)
+}
+
+func (b *Book) wellPlaced(a *account, s *plan.Segment) bool {
+	step := &a.job.Spec.Steps[s.Step]
 	if s.Width < 1 || s.Rounds < 1 || max(s.Width, s.Rounds, s.Slots()) > step.Tasks() {
 		return false
+	}
+	if s.Place.Rented() {
+		return a.fleet.suits(s, step)
 	}
 	groups, nodes := make([]int, 0, 4), 0
 	for _, share := range s.Place {
 		g, found := b.Room.Named(share.Group)
-		if !found || share.Nodes < 1 || share.Nodes > b.Room.Groups[g].Count {
+		if !found || share.Rental != 0 || share.Nodes < 1 || share.Nodes > b.Room.Groups[g].Count {
 			return false
 		}
 		groups, nodes = append(groups, g), nodes+share.Nodes

@@ -5,6 +5,7 @@ import (
 	"io"
 	"maps"
 	"slices"
+	"strings"
 
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -16,8 +17,14 @@ func writeTrials(w io.Writer, s *site.Site, origin string, trials []*trial) {
 	for _, host := range s.Hosts {
 		cpus += s.Pools[host.Pool].Size.CPUs
 	}
-	fmt.Fprintf(w, "%s on %s with %v, from %s\n\n",
-		count(trials[0].Jobs, "job"), count(len(s.Hosts), "host"), unit.Resources{CPUs: cpus}, printable(origin))
+	var places []string
+	if len(s.Hosts) > 0 {
+		places = append(places, fmt.Sprintf("%s with %v", count(len(s.Hosts), "host"), unit.Resources{CPUs: cpus}))
+	}
+	if len(s.Clouds) > 0 {
+		places = append(places, count(len(s.Clouds), "rented pool"))
+	}
+	fmt.Fprintf(w, "%s on %s, from %s\n\n", count(trials[0].Jobs, "job"), strings.Join(places, " and "), printable(origin))
 	table := newTable()
 	row := func(label string, cell func(*trial) any) {
 		cells := []string{label}
@@ -27,7 +34,9 @@ func writeTrials(w io.Writer, s *site.Site, origin string, trials []*trial) {
 		table.add(cells...)
 	}
 	for _, slot := range slices.Sorted(maps.Keys(trials[0].Policy)) {
-		row(slot, func(t *trial) any { return t.Policy[slot] })
+		if slot != "fleet" || len(s.Clouds) > 0 {
+			row(slot, func(t *trial) any { return t.Policy[slot] })
+		}
 	}
 	row("done", func(t *trial) any { return t.Done })
 	row("refused", func(t *trial) any { return t.Refused })
@@ -38,6 +47,10 @@ func writeTrials(w io.Writer, s *site.Site, origin string, trials []*trial) {
 	row("mean wait", func(t *trial) any { return seconds(t.MeanWait) })
 	row("worst wait", func(t *trial) any { return seconds(t.WorstWait) })
 	row("mean slowdown", func(t *trial) any { return fmt.Sprintf("%.2f", t.Slowdown) })
+	if len(s.Clouds) > 0 {
+		row("machines rented", func(t *trial) any { return t.Rented })
+		row("cost", func(t *trial) any { return dollars(t.Cost) })
+	}
 	row("rescheduled", func(t *trial) any { return t.Rescheduled })
 	row("interruptions", func(t *trial) any { return t.Interruptions })
 	row("guard overrides", func(t *trial) any { return t.Overrides })

@@ -3,10 +3,14 @@ package engine
 import (
 	"charter/internal/plan"
 	"charter/internal/queue"
+	"charter/internal/unit"
 )
 
-// dispatch does what is due, then hastens promised work, and then starts what it can from the queue.
+// dispatch does what is due, then hastens booked work, and then starts what it can from the queue.
 func (e *Engine) dispatch() {
+	if e.steering != nil {
+		e.reviewFleets(e.steer)
+	}
 	e.doDue()
 	if e.offered.until <= e.now {
 		e.lapse()
@@ -25,11 +29,15 @@ func (e *Engine) dispatch() {
 		e.doDue()
 	}
 	e.freed, e.queued = false, false
+	if e.tendMachines(); e.steering == nil {
+		e.reviewFleets(e.replan)
+	}
 }
 
 // doDue carries out the plans as they stand. This is the guard taking over from any tactic.
 func (e *Engine) doDue() {
 	if e.book.Ahead() {
+		e.takeTurns()
 		e.giveOrders()
 		e.startDue()
 	}
@@ -55,18 +63,19 @@ func (e *Engine) startDue() {
 // startAll starts a step's tasks in one way, for as long as that works.
 func (e *Engine) startAll(r *record, i int, start func(*record, int) bool) {
 	for started := true; started; {
-		started = e.book.Room.IdleCPUs > 0 && e.ready(r, i) && start(r, i)
+		started = (e.book.Room.IdleCPUs > 0 || r.Fleet != nil) && e.ready(r, i) && start(r, i)
 	}
 }
 
 func (e *Engine) startInSlot(r *record, i int) bool {
 	waiting := e.book.Waiting(r.ID, i)
-	if len(waiting) == 0 || waiting[0].Span.Start > e.now {
-		return false
-	}
-	s := waiting[0]
-	slot := &plan.Segment{Place: s.Place, Span: s.Slot(0), Piece: s.Piece}
-	return e.start(r, i, slot, plan.Change{Drop: []*plan.Segment{s}, Add: s.WithoutFirst()})
+	return len(waiting) > 0 && waiting[0].Span.Start <= e.now && e.startIn(r, waiting[0], waiting[0].Span.Start)
+}
+
+// startIn starts a task in the first slot of a segment, which it moves to a time.
+func (e *Engine) startIn(r *record, s *plan.Segment, at unit.Time) bool {
+	slot := &plan.Segment{Place: s.Place, Span: at.For(s.Slot(0).Length()), Piece: s.Piece}
+	return e.start(r, s.Step, slot, plan.Change{Drop: []*plan.Segment{s}, Add: s.WithoutFirst()})
 }
 
 func (e *Engine) startQueued(entry *queue.Entry, slot *plan.Segment) bool {

@@ -6,8 +6,10 @@ import (
 	"charter/internal/book"
 	"charter/internal/heap"
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/queue"
+	"charter/internal/ranges"
 	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
@@ -33,19 +35,29 @@ type Engine struct {
 	overrides int
 	scratch   plan.Draft // for one search on the loop at a time
 
+	steering    plan.Steering // the fleet policy, if it is of that kind
+	machines    map[ledger.MachineID]*machine
+	lastMachine ledger.MachineID
+	rented      map[string]unit.Resources // of each cloud's quota, by the machines that have not been given back
+	experience  *plan.Experience
+	setbacks    map[plan.Source]setback
+	reviews     heap.Heap[*record] // jobs that rent, by when their policy is due
+
 	untakenSince unit.Time // of the first in a row of offers that nobody took; Never if the last was taken
 
 	// What the next Advance has to see to.
 	upset    string    // why the book must be rebuilt, if it must
 	lacking  []lack    // promised jobs that have lost a slot
 	stranded []*record // promised jobs for which there is no room at any time
+	inReview []*record // jobs that may rent, and to which something has happened
 	freed    bool      // there may be room that there was not
 	loose    bool      // some of it may be room that no plan counted on
 	queued   bool      // the queue has a new entry
 
-	out         world.Output
-	dirtyJobs   []*record
-	dirtyGrants []*grant
+	out           world.Output
+	dirtyJobs     []*record
+	dirtyGrants   []*grant
+	dirtyMachines []*machine
 }
 
 // New returns an engine that goes on from stored records, which are empty for a first start.
@@ -56,18 +68,29 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 		jobs: map[job.ID]*record{}, grants: map[plan.GrantID]*grant{},
 		lastJob: stored.LastJob, lastGrant: stored.LastGrant,
 		hosts: newInventory(s), nextLoss: now, offered: offered{until: unit.Never}, untakenSince: unit.Never,
+		machines: map[ledger.MachineID]*machine{}, lastMachine: stored.LastMachine, rented: map[string]unit.Resources{},
+		experience: plan.NewExperience(), setbacks: map[plan.Source]setback{},
+	}
+	e.steering, _ = policies.Fleet.(plan.Steering)
+	for _, row := range stored.Paces {
+		e.experience.Paces[row.Trial] = row.Pace
 	}
 	for _, h := range stored.Hosts {
 		e.hosts.service[h.Host] = h.Service
 	}
-	plans := map[job.ID][]*plan.Segment{}
+	plans := map[job.ID]plan.Plan{}
 	for _, row := range stored.Jobs {
-		e.track(row.Job)
-		plans[row.Job.ID] = row.Plan
+		if e.track(row.Job); row.Plan != nil {
+			plans[row.Job.ID] = row.Plan()
+		}
+	}
+	for _, row := range stored.Machines {
+		e.enter(*row)
 	}
 	for _, row := range stored.Grants {
 		g := &grant{Grant: *row, job: e.jobs[row.Job]}
 		e.hosts.occupy(&g.Grant)
+		e.markGPUs(&g.Grant, (*ranges.Set).Add)
 		e.launch(g)
 	}
 	for _, row := range stored.Jobs {
@@ -78,6 +101,10 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 	e.adopt(e.rebuilt(layout, plans, nil), plans, "the server was down, or its site changed")
 	for _, row := range stored.Grants {
 		e.order(e.grants[row.ID])
+	}
+	// Last, so that what became of a machine's tasks is heard before the machine is said to be gone.
+	for _, m := range e.machinesInOrder() {
+		e.orderMachine(m)
 	}
 	return e
 }
@@ -106,6 +133,14 @@ func (e *Engine) Step(now unit.Time, event world.Event) {
 		e.occupied(ev)
 	case world.Jumped:
 		e.jumped(ev)
+	case world.Launched:
+		e.launched(ev)
+	case world.Booted:
+		e.booted(ev)
+	case world.Gone:
+		e.gone(ev)
+	case replanned:
+		e.replanned(ev)
 	case world.Submit:
 		e.submit(ev, 0)
 	case searched:
@@ -137,7 +172,16 @@ func (e *Engine) Advance(now unit.Time) {
 
 // Wake returns when Advance must next be called if no event comes, or Never.
 func (e *Engine) Wake() unit.Time {
-	wake := min(e.book.NextEnd().Add(1), e.sleepers.Next(), e.hosts.nextChange, e.offered.until, e.nextLoss, e.alarms.Next())
+	wake := min(e.book.NextEnd().Add(1), e.sleepers.Next(), e.hosts.nextChange, e.offered.until, e.nextLoss, e.alarms.Next(), e.reviews.Next())
+	for at, m := range e.book.Turns() {
+		if at > e.now {
+			wake = min(wake, at)
+			break
+		}
+		if m.Machine == 0 {
+			wake = min(wake, e.book.StaleAt(m.Span))
+		}
+	}
 	if !e.book.Ahead() {
 		return wake
 	}
@@ -152,25 +196,25 @@ func (e *Engine) Wake() unit.Time {
 		if s.Span.Start > e.now {
 			return min(wake, s.Span.Start)
 		}
-		wake = min(wake, e.book.StaleAt(s))
+		wake = min(wake, e.book.StaleAt(s.Span))
 	}
 	return wake
 }
 
 // Pending reports whether Take has records, and whether anything waits on it.
 func (e *Engine) Pending() (records, urgent bool) {
-	return len(e.dirtyJobs)+len(e.dirtyGrants)+len(e.out.Records.Hosts) > 0,
+	return len(e.dirtyJobs)+len(e.dirtyGrants)+len(e.dirtyMachines)+len(e.out.Records.Hosts) > 0,
 		len(e.out.Effects)+len(e.out.Answers)+len(e.out.Searches) > 0
 }
 
 // Take returns the output since the last Take.
 func (e *Engine) Take() (out world.Output) {
 	out = e.out
-	out.Records.LastJob, out.Records.LastGrant = e.lastJob, e.lastGrant
+	out.Records.LastJob, out.Records.LastGrant, out.Records.LastMachine = e.lastJob, e.lastGrant, e.lastMachine
 	for _, r := range e.dirtyJobs {
 		row := world.JobRecord{Job: r.Job, NewSpec: r.newSpec}
-		if r.Spec.Promised() && !r.State.Final() {
-			row.Plan = e.book.Plan(r.ID)
+		if r.Booked() && !r.State.Final() {
+			row.Plan = func() plan.Plan { return e.book.Plan(r.ID) }
 		}
 		out.Records.Jobs = append(out.Records.Jobs, row)
 		r.dirty, r.newSpec = false, false
@@ -182,16 +226,23 @@ func (e *Engine) Take() (out world.Output) {
 			out.Records.Grants = append(out.Records.Grants, &g.Grant)
 		}
 	}
+	for _, m := range e.dirtyMachines {
+		m.dirty, out.Records.Machines = false, append(out.Records.Machines, &m.Machine)
+	}
+	e.dirtyMachines = nil
 	e.dirtyJobs, e.dirtyGrants = slices.Delete(e.dirtyJobs, 0, len(e.dirtyJobs)), slices.Delete(e.dirtyGrants, 0, len(e.dirtyGrants))
 	next, rows := &e.out, &out.Records
 	next.Records.Jobs, next.Records.Grants, next.Records.Released = rows.Jobs[:0], rows.Grants[:0], rows.Released[:0]
 	next.Records.Attempts, next.Records.Hosts = rows.Attempts[:0], rows.Hosts[:0]
+	next.Records.Machines, next.Records.Paces = rows.Machines[:0], rows.Paces[:0]
 	next.Effects, next.Answers, next.Searches = out.Effects[:0], out.Answers[:0], out.Searches[:0]
 	return out
 }
 
-// Idle reports whether every job has finished, and nobody is yet to be told of one.
-func (e *Engine) Idle() bool { return len(e.jobs) == 0 && e.alarms.Next() == unit.Never }
+// Idle reports whether every job has finished, every machine is gone, and nobody is yet to be told of anything.
+func (e *Engine) Idle() bool {
+	return len(e.jobs)+len(e.machines) == 0 && e.alarms.Next() == unit.Never
+}
 
 // Overrides returns how many times the guard has overruled a policy.
 func (e *Engine) Overrides() int { return e.overrides }

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"fmt"
 	"slices"
+	"strings"
 
 	"charter/internal/admit"
 	"charter/internal/job"
@@ -16,7 +17,8 @@ type Detail struct {
 	Job      job.Job
 	Why      string // what its next task waits for; empty if none waits
 	Expected unit.Time
-	Plan     []*plan.Segment
+	Cost     unit.Money // that is expected
+	Plan     plan.Plan
 	Grants   []plan.Grant
 }
 
@@ -26,7 +28,8 @@ func (e *Engine) Explain(id job.ID) (Detail, bool) {
 	if r == nil {
 		return Detail{}, false
 	}
-	d := Detail{Job: r.Clone(), Why: e.why(r), Expected: e.expected(r), Plan: e.book.Plan(id)}
+	d := Detail{Job: r.Clone(), Why: e.why(r), Expected: e.expected(r.Job, e.segments(r)), Plan: e.book.Plan(id)}
+	d.Cost = expectedCost(r.Job, d.Plan)
 	for _, g := range r.grants {
 		d.Grants = append(d.Grants, g.Grant)
 	}
@@ -34,15 +37,39 @@ func (e *Engine) Explain(id job.ID) (Detail, bool) {
 	return d, true
 }
 
-// expected returns a job's likely finish, or zero if some task has no slot or no limit.
-func (e *Engine) expected(r *record) unit.Time {
-	if e.book.End(r.ID) > e.now.Add(plan.Unlimited/2) || r.Stopping {
+// expected returns the likely finish of a job with some segments, or zero if some task has no slot or no limit.
+func (e *Engine) expected(j *job.Job, segments []*plan.Segment) unit.Time {
+	switch end := e.book.End(j.ID); {
+	case end > e.now.Add(plan.Unlimited/2) || j.Stopping:
+		return 0
+	case e.book.Rents(j.ID):
+		return max(e.now, min(cmp.Or(j.Fleet.Finish, end), end))
+	}
+	return max(e.now, plan.Expected(e.site, j.Spec, segments))
+}
+
+// expectedCost returns what a job with a plan is likely to cost in all.
+func expectedCost(j *job.Job, p plan.Plan) unit.Money {
+	if j.Fleet == nil {
 		return 0
 	}
-	return max(e.now, plan.Expected(e.site, r.Spec, e.segments(r)))
+	atTheLimits := j.Fleet.Spent + p.Bill()
+	return max(j.Fleet.Spent, min(cmp.Or(j.Fleet.Cost, atTheLimits), atTheLimits))
+}
+
+// shortfall says, after a prefix, what a job whose budget does not cover all its tasks would need. Otherwise it is empty.
+func (e *Engine) shortfall(r *record, prefix string) string {
+	if r.State.Final() || e.book.Needs(r.ID) == 0 {
+		return ""
+	}
+	return fmt.Sprintf("%sits budget of %v does not cover the tasks that are left; what is done is kept, and it goes on with: charter extend %d --budget %s",
+		prefix, r.Spec.Budget, r.ID, strings.TrimPrefix(admit.Cents(e.book.Needs(r.ID)).String(), "$"))
 }
 
 func (e *Engine) why(r *record) string {
+	if short := e.shortfall(r, ""); short != "" {
+		return short
+	}
 	for _, g := range r.grants {
 		if host := e.cutOff(g); host != "" {
 			return fmt.Sprintf("%s, and a task may still be running there; if you know that it is not, say so with: charter hosts lost %s", unreachable(host), host)
@@ -60,19 +87,20 @@ func (e *Engine) why(r *record) string {
 }
 
 func (e *Engine) whyStepWaits(r *record, i int) string {
-	step := &r.Spec.Steps[i]
+	step, waiting := &r.Spec.Steps[i], e.book.Waiting(r.ID, i)
 	switch tooLarge := admit.TooLarge(e.site, r.Spec); {
 	case tooLarge != "":
 		return "the site has changed: " + tooLarge
 	case r.waitsFor > 0:
 		next := slices.IndexFunc(r.parents, func(parent *record) bool { return !parent.State.Final() })
 		return fmt.Sprintf("it waits for job %d to be done", r.parents[next].ID)
-	case len(e.book.Room.Usable(step)) == 0:
+	case len(waiting) > 0 && waiting[0].Place.Rented():
+		return "its slot on a rented machine starts " + e.in(waiting[0].Span.Start)
+	case len(e.book.Room.Usable(step)) == 0 && r.Fleet == nil:
 		return "too many of the hosts that could run it are drained, down or used by others"
 	case r.steps[i].grants >= step.AtOnce():
 		return fmt.Sprintf("its array runs at most %d at once", step.AtOnce())
-	case r.Spec.Promised():
-		waiting := e.book.Waiting(r.ID, i)
+	case r.Booked():
 		if len(waiting) == 0 {
 			return "there is no room for it at any time"
 		}

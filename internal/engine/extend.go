@@ -15,7 +15,7 @@ import (
 	"charter/internal/world"
 )
 
-// extend gives a job a new time limit or deadline, if all of it can be booked on those terms.
+// extend gives a job a new time limit, deadline or budget, if all of it can be booked on those terms.
 func (e *Engine) extend(ev world.Extend) {
 	e.repair()
 	r := e.jobs[ev.Job]
@@ -29,11 +29,15 @@ func (e *Engine) extend(ev world.Extend) {
 		return
 	}
 	doneBy, due := e.newTerms(r, spec)
-	answer := world.Answer{Ticket: ev.Ticket, Accepted: true, Job: r.ID, DoneBy: doneBy}
-	// A later deadline alone asks for nothing, so the plan stands.
+	answer, fleet := world.Answer{Ticket: ev.Ticket, Accepted: true, Job: r.ID, DoneBy: doneBy}, r.Fleet
+	if r.Fleet == nil && spec.Promised() && spec.Budget > 0 && len(e.offerings(spec, false)) > 0 {
+		r.Fleet = new(job.Fleet)
+	}
+	// A later deadline or a larger budget alone asks for nothing, so the plan stands.
 	if ev.Limit != 0 || doneBy < r.DoneBy {
 		change, refusal := e.rebook(r, spec, due)
 		if refusal.Reason != "" {
+			r.Fleet = fleet
 			e.answer(world.Answer{Ticket: ev.Ticket, Reason: refusal.Reason, Offers: refusal.Offers})
 			return
 		}
@@ -48,12 +52,29 @@ func (e *Engine) extend(ev world.Extend) {
 	for _, g := range r.grants {
 		e.out.Effects = append(e.out.Effects, world.Start{Grant: g.Grant, Spec: spec})
 	}
-	if spec.Promised() {
-		e.book.SetDue(r.ID, max(due, e.book.End(r.ID)))
+	if r.Fleet != nil {
+		answer.AtMost = spec.Budget
+		e.renew(r)
+	}
+	if r.Booked() {
+		e.book.SetDue(r.ID, max(min(due, r.Target()), e.book.End(r.ID)))
 		e.assess(r, r.Risk)
-		answer.Plan, answer.Expected = e.book.Plan(r.ID), e.expected(r)
+		e.describe(&answer, r.Job)
+		answer.Expected = e.expected(r.Job, e.segments(r))
 	}
 	e.answer(answer)
+}
+
+// renew lets a job that may rent make use of new terms: at once if it is late, and otherwise in its next plan.
+func (e *Engine) renew(r *record) {
+	if end := e.book.End(r.ID); !r.Spec.Promised() && end != unit.Never {
+		r.Fleet.Aim = max(r.Fleet.Aim, end)
+	}
+	if r.Fleet.Finish, r.Fleet.Cost, r.fleet.next = 0, 0, 0; guard.Late(e.book, r.Job) {
+		defer e.queue.Protect(e.now, e.book)()
+		e.salvage(r)
+	}
+	e.review(r, true)
 }
 
 // newTerms is plan.Terms for a job that has been accepted on others.
@@ -75,6 +96,10 @@ func (e *Engine) extended(r *record, ev world.Extend) (*job.Spec, error) {
 	switch {
 	case r.Stopping:
 		return invalid("job", "job %d has been cancelled", r.ID)
+	case ev.Budget != 0 && (ev.Budget < r.Spec.Budget || ev.Budget > unit.MaxMoney):
+		return invalid("budget", "job %d has %v, which can only be raised; give the new total, up to %v", r.ID, r.Spec.Budget, unit.MaxMoney)
+	case ev.Budget != 0 && !r.Booked():
+		return invalid("budget", "job %d waits in the queue for own hosts, and rents nothing; to rent, submit it again with a budget", r.ID)
 	case ev.Deadline == 0:
 	case r.Spec.Kind != job.Deadline:
 		return invalid("deadline", "job %d has no deadline to move: its kind is %s", r.ID, r.Spec.Kind)
@@ -83,7 +108,7 @@ func (e *Engine) extended(r *record, ev world.Extend) (*job.Spec, error) {
 	case ev.Deadline > e.now.Add(job.Horizon):
 		return invalid("deadline", "it is more than %v ahead", job.Horizon)
 	}
-	spec := job.Offer{Deadline: ev.Deadline}.Apply(r.Spec)
+	spec := job.Offer{Deadline: ev.Deadline, Budget: ev.Budget}.Apply(r.Spec)
 	if ev.Limit == 0 {
 		return spec, nil
 	}
@@ -94,21 +119,42 @@ func (e *Engine) extended(r *record, ev world.Extend) (*job.Spec, error) {
 		spec.Steps[i].Limit = ev.Limit
 	}
 	for _, g := range r.grants {
-		if !g.Paused() && g.Span.Start.Add(ev.Limit-g.From) <= e.now {
+		if !g.Paused() && g.Span.Start.Add(g.Speed.Scale(max(0, ev.Limit-g.From))) <= e.now {
 			return invalid("time", "job %d has already run for longer than %v; give the new total", r.ID, ev.Limit)
 		}
 	}
 	return spec, nil
 }
 
-// rebook replaces a job's segments with ones for a new spec, or leaves the book as it was.
+// rebook replaces a job's plan with one for a new spec, or leaves the book as it was.
 func (e *Engine) rebook(r *record, spec *job.Spec, due unit.Time) (plan.Change, admit.Refusal) {
 	defer e.queue.Protect(e.now, e.book)()
 	oldSpec, oldDue := r.Spec, e.book.SetDue(r.ID, due)
 	r.Spec = spec
 	e.book.Review(r.ID)
-	others, _ := e.book.Others(e.now, r.ID, spec, book.Near)
-	if !spec.Promised() {
+	var refusal admit.Refusal
+	if !e.book.Rents(r.ID) && (spec.Promised() || r.Fleet == nil) {
+		if change, found := e.rebookOwn(r); found {
+			return change, refusal
+		}
+	}
+	if r.Fleet == nil {
+		refusal = e.whyNotExtended(r)
+	} else if change, unmet := guard.Lengthen(e.book, e.now, r.Job); unmet == nil {
+		return change, refusal
+	} else {
+		refusal = admit.Question{Room: unmet.Room, Fleet: guard.Fleet{}, Now: e.now, Spec: spec}.RefuseExtension(unmet)
+	}
+	r.Spec = oldSpec
+	e.book.Review(r.ID)
+	e.book.SetDue(r.ID, oldDue)
+	return plan.Change{}, refusal
+}
+
+// rebookOwn has the admission policy plan a job on the terms that the book has for it.
+func (e *Engine) rebookOwn(r *record) (plan.Change, bool) {
+	others, _ := e.book.Others(e.now, r.ID, r.Spec, book.Near)
+	if !r.Spec.Promised() {
 		// Plans may move for work that has no promise, but nobody is interrupted for it.
 		others = slices.DeleteFunc(others, (*plan.Lease).Runs)
 	}
@@ -119,16 +165,12 @@ func (e *Engine) rebook(r *record, spec *job.Spec, due unit.Time) (plan.Change, 
 			continue
 		}
 		if change, err := guard.Allow(e.book, e.now, d.Change, r.ID, r.ID); err == nil && e.book.Sound(r.ID) {
-			return change, admit.Refusal{}
+			return change, true
 		} else if e.overrides++; err == nil {
 			e.book.Revert(change)
 		}
 	}
-	refusal := e.whyNotExtended(r)
-	r.Spec = oldSpec
-	e.book.Review(r.ID)
-	e.book.SetDue(r.ID, oldDue)
-	return plan.Change{}, refusal
+	return plan.Change{}, false
 }
 
 // spared keeps a job's running tasks in a lease from being interrupted for the job's own extension, unless

@@ -7,6 +7,7 @@ import (
 
 	"charter/internal/job"
 	"charter/internal/plan"
+	"charter/internal/ranges"
 	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
@@ -27,13 +28,17 @@ func (e *Engine) start(r *record, i int, slot *plan.Segment, change plan.Change)
 		return false
 	}
 	e.lastGrant++
-	c := e.book.Costs(r.ID, i)
+	c := e.book.CostsIn(r.ID, i, slot.Place)
 	g := &grant{job: r, Grant: plan.Grant{ID: slot.Grant, Job: r.ID, Step: i, StartBy: slot.Span.Start.Add(c.Start), Stage: c.Stage, Restore: c.Restore}}
-	g.Span, g.Piece = slot.Span, slot.Piece
+	g.Span, g.Piece, g.Speed = slot.Span, slot.Piece, c.Speed
 	g.Tasks = r.draw(i, e.batch(r, i, g))
 	r.Progress[i].Running++
-	e.hosts.assign(&g.Grant, e.book.Room.Layout, slot.Place, &r.Spec.Steps[i], r.steps[i].savedOn)
-	if e.site.Pools[e.site.Hosts[g.Hosts[0].Low].Pool].Driver != site.LocalDriver {
+	if slot.Place.Rented() {
+		e.board(&g.Grant, slot.Place, &r.Spec.Steps[i])
+	} else {
+		e.hosts.assign(&g.Grant, e.book.Room.Layout, slot.Place, &r.Spec.Steps[i], r.steps[i].savedOn)
+	}
+	if slot.Place.Rented() || e.site.Pools[e.site.Hosts[g.Hosts[0].Low].Pool].Driver != site.LocalDriver {
 		g.Curfew = g.Span.End
 	}
 	e.launch(g)
@@ -62,7 +67,7 @@ func (e *Engine) batch(r *record, i int, g *grant) int {
 	if p.Done == 0 || step.Nodes > 1 || step.Image != nil {
 		return 1
 	}
-	if step.Interrupt == job.Pause || step.Interrupt != job.Never && r.Spec.Promised() || g.From > 0 {
+	if step.Interrupt == job.Pause || step.Interrupt != job.Never && r.Booked() || g.From > 0 {
 		return 1 // its plan counts on which task runs, and since when
 	}
 	if waiting := e.book.Waiting(r.ID, i); len(waiting) > 0 && waiting[0].Span.Start <= g.StartBy.Add(g.Stage+e.site.Stop) {
@@ -115,11 +120,14 @@ func (e *Engine) ended(ev world.Ended) {
 	}
 	e.keep(g, g.Tasks[at+1:], g.Tasks[:at])
 	g.Began, r.steps[i].pace = 0, ev.Result.Span.Length()
-	e.out.Records.Attempts = append(e.out.Records.Attempts, world.Attempt{Job: r.ID, Step: i, Task: task, Hosts: g.Hosts, Result: ev.Result})
+	e.out.Records.Attempts = append(e.out.Records.Attempts, world.Attempt{Job: r.ID, Step: i, Task: task, Hosts: g.Hosts, Machines: g.Machines, Result: ev.Result})
 
 	step, p := &r.Spec.Steps[i], &r.Progress[i]
 	switch outcome := ev.Result.Outcome; {
 	case outcome == job.Succeeded:
+		if r.fleet.ended++; r.Fleet != nil && !task.Resumed {
+			e.learn(g, ev.Result.Span.Length())
+		}
 		e.count(r, i, &p.Done, 1)
 	case outcome == job.Stopped || r.Stopping:
 		e.count(r, i, &p.Cancelled, 1)
@@ -183,7 +191,7 @@ func (e *Engine) putBack(r *record, i int, cause string, tasks ...job.Task) {
 		e.dropWaiting(r, i)
 		return
 	}
-	if r.Spec.Promised() {
+	if r.Booked() {
 		e.book.Trim(r.ID, i)
 	}
 	e.requeue(r, i)
@@ -211,7 +219,9 @@ func (e *Engine) released(ev world.Released) {
 	r.steps[i].grants--
 
 	held := e.book.Release(g.ID)
-	e.freed, e.loose = true, e.loose || e.now < held.End
+	e.freed, e.loose = true, e.loose || e.now < held.End && len(e.site.Pools) > 0
+	e.review(r, e.now < held.End)
+	e.markGPUs(&g.Grant, (*ranges.Set).Remove)
 	if e.hosts.vacate(&g.Grant); g.GPUs != nil && e.hosts.usedOutside(g.Hosts) {
 		e.disturb("others are using a host's GPUs") // perhaps one of these
 	}

@@ -141,7 +141,7 @@ func (e *Engine) improve(r *record, s *plan.Segment) {
 		return
 	}
 	defer e.holdOffers()()
-	if r.Spec.Promised() {
+	if r.Booked() {
 		defer e.queue.Protect(e.now, e.book)()
 		e.refit(e.book.Movable(e.now, r.ID))
 		return

@@ -139,7 +139,7 @@ func (e *Engine) interrupted(g *grant, task job.Task, result job.Result) job.Tas
 	if task.Worked > 0 {
 		gain -= g.Restore
 	}
-	gain = max(0, e.book.Costs(g.Job, g.Step).Worth(task.Worked+gain)-task.Worked)
+	gain = max(0, e.book.Costs(g.Job, g.Step).Worth(task.Worked+g.Speed.Unscale(max(0, gain)))-task.Worked)
 	task.Worked += gain
 	// Work that is kept is no wait. Work that is lost is, so a task that is always killed runs out of patience.
 	step := &g.job.steps[g.Step]

@@ -126,16 +126,20 @@ func (inv *inventory) assign(g *plan.Grant, layout *plan.Layout, where plan.Plac
 	}
 	if g.Size.GPUs > 0 {
 		for host := range g.Hosts.All() {
-			var picked []int
-			for gpu := 0; len(picked) < int(g.Size.GPUs); gpu++ {
-				if !inv.holds(host, gpu) && !inv.outside[host].GPUs.Has(gpu) {
-					picked = append(picked, gpu)
-				}
-			}
-			g.GPUs = append(g.GPUs, picked)
+			g.GPUs = append(g.GPUs, pickGPUs(g.Size.GPUs, func(gpu int) bool { return inv.holds(host, gpu) || inv.outside[host].GPUs.Has(gpu) }))
 		}
 	}
 	inv.occupy(g)
+}
+
+// pickGPUs returns the first n that are not busy.
+func pickGPUs(n int64, busy func(gpu int) bool) (picked []int) {
+	for gpu := 0; len(picked) < int(n); gpu++ {
+		if !busy(gpu) {
+			picked = append(picked, gpu)
+		}
+	}
+	return picked
 }
 
 // pick adds up to so many idle hosts from a set to a grant, and returns how many.

@@ -22,6 +22,7 @@ type record struct {
 	waitsFor   int // of its parents, how many have not finished
 	children   []*record
 	grants     []*grant
+	fleet      fleetState
 
 	alarm          unit.Time // when its owner is to hear of its latest risk
 	dirty, newSpec bool
@@ -52,11 +53,11 @@ func (e *Engine) track(j *job.Job) *record {
 		}
 	}
 	for i := range r.steps {
-		if !r.stepEnded(i) {
+		if r.fleet.tasks += j.Spec.Steps[i].Tasks(); !r.stepEnded(i) {
 			r.open++
 		}
 	}
-	if !j.Spec.Promised() && j.Spec.Start > j.Submitted {
+	if !j.Booked() && j.Spec.Start > j.Submitted {
 		e.sleepers.Push(plan.Opens(e.site, j.Spec), j.ID)
 	}
 	e.jobs[j.ID] = r
@@ -103,7 +104,7 @@ func (e *Engine) enqueueAll(r *record, since unit.Time) {
 // requeue makes the queue hold a best-effort step, as it now is, if and only if it is ready.
 func (e *Engine) requeue(r *record, i int) {
 	entry := &r.steps[i].entry
-	if e.queue.Remove(entry); !r.Spec.Promised() && e.ready(r, i) {
+	if e.queue.Remove(entry); !r.Booked() && e.ready(r, i) {
 		*entry = queue.Entry{Job: r.ID, Index: i, Step: &r.Spec.Steps[i], Costs: e.book.Costs(r.ID, i), From: r.Worked(i)}
 		e.queue.Add(entry, r.steps[i].since)
 		e.queued = true
@@ -123,7 +124,7 @@ func (e *Engine) count(r *record, i int, counter *int, tasks int) {
 	if *counter += tasks; tasks > 0 && r.stepEnded(i) {
 		r.open--
 	}
-	if r.Spec.Promised() {
+	if r.Booked() {
 		e.book.Trim(r.ID, i)
 	}
 }
@@ -156,7 +157,9 @@ func (e *Engine) unblock(r *record, i int) {
 		return
 	}
 	for _, later := range r.dependents[i] {
-		r.steps[later].blockers--
+		if r.steps[later].blockers--; r.steps[later].blockers == 0 && r.Fleet != nil {
+			e.book.Stir(r.ID, later)
+		}
 		e.enqueue(r, later, e.now)
 	}
 }
@@ -182,7 +185,7 @@ func (e *Engine) stop(r *record, reason string) {
 	for i := range r.steps {
 		e.dropWaiting(r, i)
 	}
-	if r.Spec.Promised() {
+	if r.Booked() {
 		e.book.Unbook(r.ID)
 	}
 	for _, g := range r.grants {
@@ -222,6 +225,11 @@ func (e *Engine) finish(r *record) {
 	} else if r.Risk == "" {
 		e.setRisk(r, "its end was reported late")
 	}
+	for _, rental := range e.book.Rentals(r.ID) {
+		if m := e.machines[rental.Machine]; m != nil {
+			e.giveBack(m)
+		}
+	}
 	if e.book.Close(r.ID); r.Spec.Cargo != nil {
 		e.out.Effects = append(e.out.Effects, world.Clear{Job: r.ID})
 	}
@@ -237,6 +245,7 @@ func (e *Engine) finish(r *record) {
 		case child.State.Final():
 		case r.State == job.Done:
 			e.enqueueAll(child, e.now)
+			e.review(child, true)
 		default:
 			e.stop(child, fmt.Sprintf("it waited for job %d, which ended as %s", r.ID, r.State))
 		}

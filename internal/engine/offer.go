@@ -27,7 +27,7 @@ type offeredPlan struct {
 
 func (e *Engine) refuse(ev searched) {
 	e.answer(world.Answer{Ticket: ev.request.Ticket, Reason: ev.refusal.Reason, Offers: ev.refusal.Offers})
-	if len(ev.refusal.Offers) == 0 || !ev.request.Spec.Promised() {
+	if len(ev.refusal.Offers) == 0 || !ev.request.Spec.Promised() && !ev.request.Frontier {
 		return
 	}
 	// A user who keeps asking must not keep the hosts idle, so offers that nobody takes hold room only
@@ -43,7 +43,7 @@ func (e *Engine) refuse(ev searched) {
 	}
 	for i, offer := range ev.refusal.Offers {
 		spec, drafted := offer.Apply(ev.request.Spec), ev.refusal.Plans[i]
-		j := &job.Job{ID: e.lastJob + 1, Spec: spec, Progress: make([]job.Progress, len(spec.Steps))}
+		j := &job.Job{ID: e.lastJob + 1, Spec: spec, Progress: make([]job.Progress, len(spec.Steps)), Fleet: new(job.Fleet)}
 		change, err := guard.Accept(e.book, e.now, j, unit.Never, ev.alias, drafted)
 		if err != nil {
 			continue
@@ -72,11 +72,11 @@ func (e *Engine) lapse() {
 	}
 }
 
-// acceptAsOffered books a job on the plan of an offer, if one serves. A search that found that plan a
+// acceptAsOffered books a job on the plan of an offer, if one that rents, or one that does not, serves. A search that found that plan a
 // moment ago need not find it again. The plan left room for all that had run out of patience by then.
-func (e *Engine) acceptAsOffered(ev world.Submit) bool {
-	return slices.ContainsFunc(e.offered.plans, func(p offeredPlan) bool {
-		return e.accept(ev, e.offered.alias, admit.Proposal{Change: e.stillToDo(p.change)})
+func (e *Engine) acceptAsOffered(ev world.Submit, renting bool) bool {
+	return ev.Spec.Promised() && !ev.Frontier && slices.ContainsFunc(e.offered.plans, func(p offeredPlan) bool {
+		return renting == (len(p.change.AddRentals) > 0) && e.accept(ev, e.offered.alias, admit.Proposal{Change: e.stillToDo(p.change)})
 	})
 }
 
@@ -90,7 +90,7 @@ func (e *Engine) stillToDo(change plan.Change) plan.Change {
 			})
 		})
 	}
-	return plan.Change{Drop: left(change.Drop), Add: left(change.Add)}
+	return plan.Change{Drop: left(change.Drop), Add: left(change.Add), AddRentals: change.AddRentals}
 }
 
 // holdOffers takes the offers' room, whether or not it is all free, until release is called.

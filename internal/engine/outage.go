@@ -79,14 +79,19 @@ func (e *Engine) giveUp() {
 	}
 	slices.SortFunc(lost, func(a, b *grant) int { return cmp.Compare(a.ID, b.ID) })
 	for _, g := range lost {
-		result := job.Result{Outcome: job.Lost, ExitCode: -1, Detail: "its host could not be reached"}
-		for len(g.Tasks) > 0 {
-			result.Span = unit.Span{Start: min(cmp.Or(g.Began, g.Span.Start), e.now), End: e.now}
-			e.ended(world.Ended{Grant: g.ID, Task: g.Tasks[0].Index, Result: result})
-		}
-		e.released(world.Released{Grant: g.ID})
+		e.lose(g, "its host could not be reached")
 		e.disturb("a task was lost with its host")
 	}
+}
+
+// lose ends a grant that has stopped with no word of its tasks.
+func (e *Engine) lose(g *grant, why string) {
+	result := job.Result{Outcome: job.Lost, ExitCode: -1, Detail: why}
+	for len(g.Tasks) > 0 {
+		result.Span = unit.Span{Start: min(cmp.Or(g.Began, g.Span.Start), e.now), End: e.now}
+		e.ended(world.Ended{Grant: g.ID, Task: g.Tasks[0].Index, Result: result})
+	}
+	e.released(world.Released{Grant: g.ID})
 }
 
 // jumped puts off the curfews, since the runners' clocks need not have jumped too.

@@ -2,12 +2,14 @@ package engine
 
 import (
 	"cmp"
+	"fmt"
 	"maps"
 	"slices"
 
 	"charter/internal/book"
 	"charter/internal/guard"
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/unit"
 )
@@ -27,8 +29,16 @@ func (e *Engine) repair() {
 	if e.book.NextEnd() < e.now {
 		e.disturb("a task was not confirmed to have ended in its slot")
 	}
-	if next := e.book.Next(); next != nil && e.book.StaleAt(next) <= e.now {
-		e.disturb("the server was not running when a task was due, or the clock jumped")
+	if next := e.book.Next(); next != nil && e.book.StaleAt(next.Span) <= e.now {
+		e.disturb(e.whyStale(next))
+	}
+	for at, m := range e.book.Turns() {
+		if at > e.now {
+			break
+		}
+		if m.Machine == 0 && e.book.StaleAt(m.Span) <= e.now {
+			e.disturb("a machine could not be launched when it was due")
+		}
 	}
 	if e.hosts.nextChange <= e.now {
 		e.disturb("a host's maintenance ended")
@@ -38,26 +48,45 @@ func (e *Engine) repair() {
 	}
 	e.lacking = nil
 	if e.upset != "" {
+		e.cull()
 		plans := e.plans()
 		e.adopt(e.rebuilt(e.hosts.layout(e.now), plans, nil), plans, e.upset)
 	}
+}
+
+func (e *Engine) whyStale(s *plan.Segment) string {
+	for _, share := range s.Place {
+		if m := e.book.Machine(s.Job, share.Rental); m != nil && m.Machine != 0 && m.State != ledger.Up {
+			return fmt.Sprintf("machine %d (%s) was slow to boot", m.Machine, m.Type)
+		}
+	}
+	return "the server was not running when a task was due, or the clock jumped"
 }
 
 // mend finds a slot for a task that waits again. Only if that would move other work is the book rebuilt.
 func (e *Engine) mend(r *record, cause string) {
 	switch {
 	case r.State.Final() || e.upset != "":
-	case !r.Spec.Promised():
-		if slices.ContainsFunc(r.children, func(child *record) bool { return child.Spec.Promised() }) {
+	case !r.Booked():
+		if slices.ContainsFunc(r.children, (*record).Booked) {
 			e.disturb("a job that it waits for runs again")
 		}
 	case e.book.End(r.ID) != unit.Never: // as planned
-	case guard.Mend(e.book, e.now, r.Job, r.DoneBy), r.Risk != "" && guard.Mend(e.book, e.now, r.Job, unit.Never):
+	case e.mendBy(r, r.Target()), r.Risk != "" && e.mendBy(r, unit.Never):
 		e.touch(r)
+		e.review(r, true)
 		e.loose = true
 	default:
 		e.disturb(cause)
 	}
+}
+
+func (e *Engine) mendBy(r *record, by unit.Time) bool {
+	var old plan.Plan
+	if r.Fleet != nil {
+		old = e.book.Plan(r.ID)
+	}
+	return guard.Mend(e.book, e.now, r.Job, by, old)
 }
 
 // rescue books the stranded jobs for which there is room by now.
@@ -66,7 +95,7 @@ func (e *Engine) rescue() {
 		if r.State.Final() {
 			return true
 		}
-		if !guard.Mend(e.book, e.now, r.Job, unit.Never) {
+		if !e.mendBy(r, unit.Never) {
 			return false
 		}
 		e.assess(r, r.Risk)
@@ -80,10 +109,10 @@ func (e *Engine) inOrder() []*record {
 	return slices.SortedFunc(maps.Values(e.jobs), func(a, b *record) int { return cmp.Compare(a.ID, b.ID) })
 }
 
-func (e *Engine) plans() map[job.ID][]*plan.Segment {
-	plans := map[job.ID][]*plan.Segment{}
+func (e *Engine) plans() map[job.ID]plan.Plan {
+	plans := map[job.ID]plan.Plan{}
 	for id, r := range e.jobs {
-		if r.Spec.Promised() {
+		if r.Booked() {
 			plans[id] = e.book.Plan(id)
 		}
 	}
@@ -91,13 +120,13 @@ func (e *Engine) plans() map[job.ID][]*plan.Segment {
 }
 
 // rebuilt returns a new book for a layout, in which some grants may be cut, and changes nothing.
-func (e *Engine) rebuilt(layout *plan.Layout, plans map[job.ID][]*plan.Segment, cuts map[plan.GrantID]*plan.Segment) *book.Book {
-	facts := guard.Facts{Now: e.now, Layout: layout, Plans: plans}
+func (e *Engine) rebuilt(layout *plan.Layout, plans map[job.ID]plan.Plan, cuts map[plan.GrantID]*plan.Segment) *book.Book {
+	facts := guard.Facts{Now: e.now, Layout: layout, Plans: plans, Rented: e.rentals(plans), Experience: e.experience}
 	for _, r := range e.inOrder() {
 		facts.Jobs = append(facts.Jobs, r.Job)
 		for _, g := range r.grants {
 			s := cmp.Or(cuts[g.ID], &plan.Segment{Job: r.ID, Step: g.Step, Span: e.heldUntil(g), Width: 1, Rounds: 1, Grant: g.ID, Piece: g.Piece})
-			s.Place, facts.Running = layout.PlaceOf(g.Hosts), append(facts.Running, s)
+			s.Place, facts.Running = e.placeOf(g, layout), append(facts.Running, s)
 		}
 	}
 	return guard.Rebuild(facts)
@@ -114,23 +143,24 @@ func (e *Engine) heldUntil(g *grant) unit.Span {
 }
 
 // adopt puts a rebuilt book in force, in place of one that held some plans.
-func (e *Engine) adopt(b *book.Book, old map[job.ID][]*plan.Segment, cause string) {
+func (e *Engine) adopt(b *book.Book, old map[job.ID]plan.Plan, cause string) {
 	e.book, e.upset, e.stranded, e.freed, e.loose = b, "", nil, true, true
 	e.lapse()
 	e.hosts.expire(e.now, &e.out.Records)
 	e.queue.SetLayout(b.Room.Layout)
 	for _, r := range e.inOrder() {
-		if e.assess(r, cause); !r.Spec.Promised() {
+		if e.assess(r, cause); !r.Booked() {
 			e.enqueueAll(r, min(e.now, max(r.Submitted, r.Spec.Start)))
 			if opens := plan.Opens(e.site, r.Spec); opens > e.now {
 				e.sleepers.Push(opens, r.ID)
 			}
 			continue
 		}
-		if !slices.Equal(old[r.ID], b.Plan(r.ID)) {
+		moved := !slices.EqualFunc(old[r.ID].Segments, b.Segments(r.ID), (*plan.Segment).Equal)
+		if e.review(r, moved || b.End(r.ID) == unit.Never); moved || len(old[r.ID].Rentals) > 0 {
 			e.touch(r)
 		}
-		if b.End(r.ID) == unit.Never {
+		if b.End(r.ID) == unit.Never && r.Fleet == nil {
 			e.stranded = append(e.stranded, r)
 		}
 	}

@@ -11,10 +11,11 @@ import (
 // alarmDelay is how long a risk must last before anyone is told. A report that is a moment late raises one.
 const alarmDelay = 3 * unit.Second
 
-// assess marks a job as at risk for as long as its plan ends after its promise, or a host of its is cut off.
+// assess marks a job as at risk for as long as its plan ends after its promise, its budget falls short,
+// or a host of its is cut off.
 func (e *Engine) assess(r *record, cause string) {
 	risk := ""
-	if guard.Late(e.book, r.Job) {
+	if r.Spec.Promised() && guard.Late(e.book, r.Job) || r.Fleet != nil && e.book.Needs(r.ID) > 0 {
 		risk = cmp.Or(r.Risk, cause)
 	}
 	for i := 0; i < len(r.grants) && risk == ""; i++ {
@@ -41,7 +42,7 @@ func (e *Engine) setRisk(r *record, risk string) {
 func (e *Engine) raiseAlarms() {
 	for e.alarms.Next() <= e.now {
 		if at, r := e.alarms.Next(), e.alarms.Pop(); r.Risk != "" && r.alarm == at {
-			e.out.Effects = append(e.out.Effects, world.Notify{Job: r.ID, Spec: r.Spec, Risk: r.Risk})
+			e.out.Effects = append(e.out.Effects, world.Notify{Job: r.ID, Spec: r.Spec, Risk: r.Risk + e.shortfall(r, "; ")})
 		}
 	}
 }

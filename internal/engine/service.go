@@ -62,7 +62,7 @@ func serviced(s site.Service, ev world.Service) site.Service {
 // harm says what would suffer if the book b were put in force, or returns "".
 func (e *Engine) harm(ev world.Service, b *book.Book) string {
 	for _, r := range e.inOrder() {
-		if r.Risk == "" && guard.Late(b, r.Job) {
+		if r.Risk == "" && r.Spec.Promised() && guard.Late(b, r.Job) {
 			return fmt.Sprintf("it would break the promise to job %d", r.ID)
 		}
 		for _, g := range r.grants {

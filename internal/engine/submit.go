@@ -1,7 +1,9 @@
 package engine
 
 import (
+	"cmp"
 	"fmt"
+	"slices"
 
 	"charter/internal/admit"
 	"charter/internal/book"
@@ -9,6 +11,7 @@ import (
 	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/policy/admission"
+	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
@@ -32,65 +35,101 @@ func (e *Engine) submit(ev world.Submit, searches int) {
 		e.answer(world.Answer{Ticket: ev.Ticket, Err: err})
 		return
 	}
-	possible := admit.TooLarge(e.site, ev.Spec) == ""
-	if possible && !ev.Spec.Promised() {
+	owned, rents := admit.Owned(e.site, ev.Spec), ev.Spec.Budget > 0 && len(e.offerings(ev.Spec, ev.Quote)) > 0
+	if owned && !ev.Spec.Promised() && !rents && !ev.Frontier {
 		e.accept(ev, e.lastJob+1, admit.Proposal{})
 		return
 	}
 	e.repair() // a newcomer must not be given room that an earlier promise is about to need
 	release := e.queue.Protect(e.now, e.book)
-	search := e.admit(ev, possible, searches)
-	if release(); search != nil && (!possible || !e.acceptAsOffered(ev)) {
+	// Own hosts come first. Only a fleet's plan weighs them against a job's wish to be done soon.
+	fitsOwn := owned && ev.Spec.Promised() && !ev.Frontier
+	ownFirst := fitsOwn && (!rents || ev.Spec.Goal != job.Soonest || searches == maxSearches)
+	search := e.admit(ev, fitsOwn, ownFirst, searches)
+	if release(); search != nil && (!ownFirst || !e.acceptAsOffered(ev, false)) {
 		e.out.Searches = append(e.out.Searches, search)
 	}
 }
 
 // admit accepts a job if a short search finds a plan. Otherwise it returns the search that will answer.
-func (e *Engine) admit(ev world.Submit, possible bool, searches int) world.Search {
+func (e *Engine) admit(ev world.Submit, fitsOwn, ownFirst bool, searches int) world.Search {
 	q := admit.Question{
-		Room: &e.book.Room, Policy: e.policies.Admission, Now: e.now,
-		Job: e.lastJob + 1, Spec: ev.Spec, Ready: e.book.Ready(ev.Spec),
+		Room: &e.book.Room, Policy: e.policies.Admission, Fleet: e.policies.Fleet, Offerings: e.offerings(ev.Spec, ev.Quote),
+		Now: e.now, Job: e.lastJob + 1, Spec: ev.Spec, Ready: e.book.Ready(ev.Spec),
 	}
 	others := &neighbours{engine: e, job: q.Job, spec: ev.Spec}
 	q.Others = others.near
 	if family, ready := e.book.KinOf(e.now, ev.Spec); family != nil && searches < maxSearches {
 		q.Kin = &admit.Kin{Lease: family, Ready: ready}
 	}
-	effort, search := plan.InlineEffort, false
-	if searches == maxSearches {
-		q.Policy, effort = admission.Plain{}, plan.SearchEffort
+	last, unsure := searches == maxSearches, fitsOwn
+	if last {
+		q.Policy, q.Fleet = admission.Plain{}, guard.Fleet{}
 	}
-	if possible {
-		p := q.Plan(&e.scratch, effort)
-		if p.Found && !e.accept(ev, q.Job, p) {
-			e.overrides++
-			q.Policy = admission.Plain{}
-			p = q.Plan(&e.scratch, effort)
-			p.Found = p.Found && e.accept(ev, q.Job, p)
-		}
-		if p.Found {
+	if ownFirst {
+		accepted, spent := e.fit(ev, &q, last)
+		if accepted {
 			return nil
 		}
-		search = (p.Spent || others.more) && searches < maxSearches
+		unsure = spent || others.more
 	}
-	if q.Room = q.Room.Snapshot(); search || ev.Offers {
+	if last && e.take(ev, q.Job, q.Rent(0)) {
+		e.overrides++
+		return nil
+	}
+	if q.Room = q.Room.Snapshot(); unsure || ev.Offers {
 		q.Others() // while the book is still ours to read
 	}
 	thorough := q
-	if search && others.more {
+	if unsure && others.more && !last {
 		far, _ := e.book.Others(e.now, q.Job, ev.Spec, book.Far)
 		thorough.Others = func() []*plan.Lease { return far }
 	}
+	var tries []func() admit.Proposal
+	if unsure && !last {
+		tries = append(tries, func() admit.Proposal { return thorough.Plan(new(plan.Draft), plan.SearchEffort) })
+	}
+	if !last && !ev.Frontier {
+		if tries = append(tries, func() admit.Proposal { return q.Rent(admit.QuoteEffort) }); !ownFirst {
+			slices.Reverse(tries)
+		}
+	}
 	return func() world.Event {
 		result := searched{request: ev, searches: searches + 1, alias: q.Job}
-		if search {
-			result.proposal = thorough.Plan(new(plan.Draft), plan.SearchEffort)
+		for _, try := range tries {
+			if result.proposal = try(); result.proposal.Found {
+				return result
+			}
 		}
-		if !result.proposal.Found {
+		if ev.Frontier {
+			result.refusal = q.Frontier()
+		} else if !queues(q.Room.Site, ev) {
 			result.refusal = q.Refuse(ev.Offers)
 		}
 		return result
 	}
+}
+
+// queues reports whether a job is one that waits for own hosts if nothing is rented for it.
+func queues(s *site.Site, ev world.Submit) bool {
+	return !ev.Spec.Promised() && !ev.Frontier && admit.Owned(s, ev.Spec)
+}
+
+// fit accepts a job if a search on the loop finds room on own hosts, and reports whether that search ran out
+// of effort. A policy whose plan the checker rejects is replaced in the question.
+func (e *Engine) fit(ev world.Submit, q *admit.Question, thorough bool) (accepted, spent bool) {
+	effort := plan.InlineEffort
+	if thorough {
+		effort = plan.SearchEffort
+	}
+	p := q.Plan(&e.scratch, effort)
+	if !p.Found || e.accept(ev, q.Job, p) {
+		return p.Found, p.Spent
+	}
+	e.overrides++
+	q.Policy = admission.Plain{}
+	p = q.Plan(&e.scratch, effort)
+	return p.Found && e.accept(ev, q.Job, p), p.Spent
 }
 
 // neighbours is the leases that may be moved for a job. It reads the book on first use only, and many
@@ -111,16 +150,25 @@ func (n *neighbours) near() []*plan.Lease {
 }
 
 func (e *Engine) searched(ev searched) {
-	if !ev.proposal.Found {
-		e.refuse(ev)
-		return
-	}
 	e.repair()
 	release := e.queue.Protect(e.now, e.book)
-	accepted := e.checkNames(ev.request) == nil && e.accept(ev.request, ev.alias, ev.proposal)
-	if release(); !accepted {
+	named := e.checkNames(ev.request) == nil
+	accepted := named && (e.take(ev.request, ev.alias, ev.proposal) || !ev.proposal.Found && e.acceptAsOffered(ev.request, true))
+	switch release(); {
+	case accepted:
+	case ev.proposal.Found || !named:
 		e.submit(ev.request, ev.searches)
+	default:
+		e.refuse(ev)
 	}
+}
+
+// take accepts a job on what a search proposes, if that is a plan, or else into the queue if it may wait there.
+func (e *Engine) take(ev world.Submit, alias job.ID, p admit.Proposal) bool {
+	if len(p.Change.AddRentals) == 0 && queues(e.site, ev) {
+		return e.accept(ev, alias, admit.Proposal{})
+	}
+	return p.Found && e.accept(ev, alias, p)
 }
 
 // checkNames returns an error if a job names a pool that there is not, or waits for what cannot be done.
@@ -145,13 +193,17 @@ func (e *Engine) accept(ev world.Submit, alias job.ID, p admit.Proposal) bool {
 		Submitted: e.now, DoneBy: doneBy, Progress: make([]job.Progress, len(ev.Spec.Steps)),
 	}
 	answer := world.Answer{Ticket: ev.Ticket, Accepted: true}
-	if !ev.Spec.Promised() {
+	if (ev.Spec.Promised() || p.Found) && ev.Spec.Budget > 0 && len(e.offerings(ev.Spec, ev.Quote)) > 0 {
+		j.Fleet, answer.AtMost = &job.Fleet{Aim: p.Aim, Finish: p.Outlook.Finish, Cost: p.Outlook.Cost}, ev.Spec.Budget
+		due = min(due, cmp.Or(p.Aim, due))
+	}
+	if !j.Booked() {
 		e.book.Open(j, due)
-	} else if change, err := guard.Accept(e.book, e.now, j, due.Add(p.Leeway), alias, p.Change); err == nil {
-		p.Change, answer.Plan = change, e.book.Plan(j.ID)
-		answer.Expected = plan.Expected(e.site, ev.Spec, answer.Plan)
-	} else {
+	} else if change, err := guard.Accept(e.book, e.now, j, due.Add(p.Leeway), alias, p.Change); err != nil {
 		return false
+	} else {
+		p.Change = change
+		e.describe(&answer, j)
 	}
 	if p.Leeway > 0 {
 		j.DoneBy = max(doneBy, plan.End(answer.Plan))
@@ -162,24 +214,32 @@ func (e *Engine) accept(ev world.Submit, alias job.ID, p admit.Proposal) bool {
 		e.book.Close(j.ID)
 	} else {
 		answer.Job, answer.Moved, e.lastJob = j.ID, e.moved(p.Change, j.ID), j.ID
-		e.begin(j, answer.Moved > 0)
+		e.begin(j, p, answer.Moved > 0)
 	}
 	e.answer(answer)
 	return true
 }
 
 // begin starts the life of a job that is in the book.
-func (e *Engine) begin(j *job.Job, movedOthers bool) {
+func (e *Engine) begin(j *job.Job, p admit.Proposal, movedOthers bool) {
 	r := e.track(j)
 	r.countBlockers()
-	r.newSpec = true
+	r.newSpec, r.fleet.memo = true, p.Memo
+	e.review(r, p.Outlook.Finish == 0) // a plan that was offered leaves time for typing
 	e.touch(r)
 	e.enqueueAll(r, e.now)
 	e.lapse()
-	if j.Spec.Promised() {
+	if j.Booked() {
 		// It may fit now on a host that its plan passed over, or in part.
 		e.loose = e.loose || movedOthers || len(e.book.Room.Groups) > 1 ||
 			j.Spec.Steps[0].Interrupt == job.Checkpoint && e.book.Waiting(j.ID, 0)[0].Span.Start > max(e.now, j.Spec.Start)
 		e.freed, e.untakenSince = true, unit.Never
 	}
+}
+
+// describe adds the plan of a job that is in the book to an answer.
+func (e *Engine) describe(answer *world.Answer, j *job.Job) {
+	p := e.book.Plan(j.ID)
+	answer.Plan, answer.Rentals, answer.Cost = p.Segments, p.Rentals, expectedCost(j, p)
+	answer.Expected = e.expected(j, p.Segments)
 }

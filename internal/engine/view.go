@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -46,13 +47,16 @@ func (e *Engine) segments(r *record) []*plan.Segment {
 	for _, g := range r.grants {
 		segments = append(segments, e.book.Granted(g.ID))
 	}
-	return append(segments, e.book.Plan(r.ID)...)
+	return append(segments, e.book.Segments(r.ID)...)
 }
 
 func (e *Engine) booking(s *plan.Segment) Booking {
 	spec := e.jobs[s.Job].Spec
 	step := &spec.Steps[s.Step]
 	b := Booking{Job: s.Job, Name: spec.Name, Nodes: step.Nodes, Tasks: s.Slots(), Piece: s.Piece, Width: s.Width, Need: step.Need, Span: s.Span}
+	if s.Place.Rented() {
+		return e.rentedBooking(b, s)
+	}
 	if g := e.grants[s.Grant]; g != nil {
 		for host := range g.Hosts.All() {
 			b.Hosts, b.Pool = append(b.Hosts, e.site.Hosts[host].Name), e.site.Pools[e.site.Hosts[host].Pool].Name
@@ -60,7 +64,7 @@ func (e *Engine) booking(s *plan.Segment) Booking {
 		b.State, b.Need = "running", g.Size
 		return b
 	}
-	if b.State = "booked"; !spec.Promised() {
+	if b.State = "booked"; !e.jobs[s.Job].Booked() {
 		b.State = "held"
 	}
 	pool := e.poolOf(s)
@@ -74,7 +78,29 @@ func (e *Engine) booking(s *plan.Segment) Booking {
 	return b
 }
 
-// PoolOf returns the name of a waiting segment's pool.
+func (e *Engine) rentedBooking(b Booking, s *plan.Segment) Booking {
+	if b.State = "booked"; s.Grant != 0 {
+		b.State = "running"
+	}
+	for _, share := range s.Place {
+		m := e.book.Machine(s.Job, share.Rental)
+		if b.Pool = m.Pool; m.Machine != 0 {
+			b.Hosts = append(b.Hosts, ledger.Name(m.Pool, m.Machine))
+		}
+	}
+	return b
+}
+
+// Machines returns the rented machines that are not known to be gone, by id.
+func (e *Engine) Machines() []ledger.Machine {
+	var rows []ledger.Machine
+	for _, m := range e.machinesInOrder() {
+		rows = append(rows, m.Machine)
+	}
+	return rows
+}
+
+// PoolOf returns the name of the pool of a waiting segment on own hosts.
 func (e *Engine) PoolOf(s *plan.Segment) string { return e.poolOf(s).Name }
 
 func (e *Engine) poolOf(s *plan.Segment) *site.Pool {

@@ -16,7 +16,10 @@ type Facts struct {
 	Layout  *plan.Layout
 	Jobs    []*job.Job // in order of id
 	Running []*plan.Segment
-	Plans   map[job.ID][]*plan.Segment // as they were, in order of start
+	Rented  []*plan.Rental       // that have been launched
+	Plans   map[job.ID]plan.Plan // as they were, in order of start
+
+	Experience *plan.Experience
 }
 
 // Rebuild makes a new book. It is the one answer to everything that can make plans untrue: a restart, a
@@ -29,20 +32,19 @@ func Rebuild(f Facts) *book.Book {
 	b := f.open()
 	var broken []*job.Job
 	for _, j := range f.Jobs {
-		if j.Spec.Promised() && (b.Commit(f.Now, plan.Change{Add: f.translated(j)}) != nil || Late(b, j)) {
+		if j.Booked() && (Replace(b, f.Now, j.ID, f.translated(j)) != nil || Late(b, j)) {
 			broken = append(broken, j)
 		}
 	}
 	f.refit(b, broken)
-	if slices.ContainsFunc(broken, func(j *job.Job) bool { return j.Risk == "" && Late(b, j) }) {
+	if slices.ContainsFunc(broken, func(j *job.Job) bool { return j.Spec.Promised() && j.Risk == "" && Late(b, j) }) {
 		if shifted := f.shift(); f.better(shifted, b) {
 			b = shifted
 		}
 	}
 	for _, j := range f.Jobs {
-		if j.Spec.Promised() {
-			_, due := plan.Terms(f.Layout.Site, j.Spec, j.Submitted)
-			b.SetDue(j.ID, max(due, b.End(j.ID)))
+		if j.Booked() {
+			Tighten(b, j)
 		}
 	}
 	return b
@@ -50,9 +52,12 @@ func Rebuild(f Facts) *book.Book {
 
 // open returns a book with every job's account, and only what runs in it.
 func (f Facts) open() *book.Book {
-	b := book.New(f.Layout)
+	b := book.New(f.Layout, f.Experience)
 	for _, j := range f.Jobs {
-		b.Open(j, cmp.Or(j.DoneBy, unit.Never))
+		b.Open(j, j.Target())
+	}
+	for _, r := range f.Rented {
+		b.Note(r)
 	}
 	for _, s := range f.Running {
 		b.Impose(s)
@@ -60,16 +65,16 @@ func (f Facts) open() *book.Book {
 	return b
 }
 
-func (f Facts) translated(j *job.Job) []*plan.Segment {
-	segments := slices.Clone(f.Plans[j.ID])
+func (f Facts) translated(j *job.Job) plan.Plan {
+	segments := slices.Clone(f.Plans[j.ID].Segments)
 	for i, s := range segments {
-		if place := f.Layout.Translate(s.Place); !slices.Equal(place, s.Place) {
+		if place := f.Layout.Translate(s.Place); !s.Place.Rented() && !slices.Equal(place, s.Place) {
 			moved := *s
 			moved.Place = place
 			segments[i] = &moved
 		}
 	}
-	return segments
+	return plan.Plan{Segments: segments, Rentals: f.Plans[j.ID].Rentals}
 }
 
 // refit plans jobs anew: first those that can still be in time, so that a lost cause loses no other.
@@ -79,20 +84,20 @@ func (f Facts) refit(b *book.Book, jobs []*job.Job) {
 		b.Unbook(j.ID)
 	}
 	for _, j := range jobs {
-		if !Mend(b, f.Now, j, j.DoneBy) {
+		if !Mend(b, f.Now, j, j.Target(), f.Plans[j.ID]) {
 			late = append(late, j)
 		}
 	}
 	slices.SortFunc(late, func(x, y *job.Job) int { return cmp.Compare(x.ID, y.ID) })
 	for _, j := range late {
-		Mend(b, f.Now, j, unit.Never)
+		Salvage(b, f.Now, j, f.Plans[j.ID])
 	}
 }
 
 func (f Facts) shift() *book.Book {
-	jobs := slices.DeleteFunc(slices.Clone(f.Jobs), func(j *job.Job) bool { return !j.Spec.Promised() })
+	jobs := slices.DeleteFunc(slices.Clone(f.Jobs), func(j *job.Job) bool { return !j.Booked() })
 	start := func(j *job.Job) unit.Time {
-		if old := f.Plans[j.ID]; len(old) > 0 {
+		if old := f.Plans[j.ID].Segments; len(old) > 0 {
 			return old[0].Span.Start
 		}
 		return f.Now
@@ -108,6 +113,9 @@ func (f Facts) better(one, other *book.Book) bool {
 	more := false
 	for _, j := range f.Jobs {
 		late, otherwiseLate := Late(one, j), Late(other, j)
+		if !j.Spec.Promised() {
+			continue
+		}
 		if late && !otherwiseLate {
 			return false
 		}

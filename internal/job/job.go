@@ -40,9 +40,8 @@ type Job struct {
 
 // Fleet is what is kept of a job's rented machines, besides the ledger's rows for those that are not gone.
 type Fleet struct {
-	Aim     unit.Time  `json:"aim,omitempty"`     // stands for the deadline of a job that has none
-	Spent   unit.Money `json:"spent,omitempty"`   // on the machines that are gone
-	Rentals int        `json:"rentals,omitempty"` // the highest number of a rental that has been launched
+	Aim   unit.Time  `json:"aim,omitempty"`   // stands for the deadline of a job that has none
+	Spent unit.Money `json:"spent,omitempty"` // on the machines that are gone
 
 	// Of its tasks that have finished on them: how long they took, and how long was expected.
 	Took     unit.Duration `json:"took,omitempty"`
@@ -51,6 +50,17 @@ type Fleet struct {
 	// As its latest plan is expected to turn out.
 	Finish unit.Time  `json:"finish,omitempty"`
 	Cost   unit.Money `json:"cost,omitempty"`
+}
+
+// Target returns when the job's plan should end: by its promise, or else its aim, or Never.
+func (j *Job) Target() unit.Time {
+	switch {
+	case j.Spec.Promised():
+		return j.DoneBy
+	case j.Fleet != nil:
+		return j.Fleet.Aim
+	}
+	return unit.Never
 }
 
 // Booked reports whether the job's tasks wait in slots, rather than in the queue. A best-effort job has a

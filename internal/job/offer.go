@@ -24,7 +24,7 @@ type Offer struct {
 func (o Offer) Apply(spec *Spec) *Spec {
 	taken := *spec
 	if o.Deadline != 0 {
-		taken.Deadline = o.Deadline
+		taken.Kind, taken.Deadline = Deadline, o.Deadline
 	}
 	if o.Budget != 0 {
 		taken.Budget = o.Budget

@@ -6,6 +6,8 @@
 package ledger
 
 import (
+	"strconv"
+
 	"charter/internal/job"
 	"charter/internal/price"
 	"charter/internal/unit"
@@ -13,6 +15,9 @@ import (
 
 // MachineID numbers rented machines from 1. No number that was stored is used twice.
 type MachineID int64
+
+// Name returns what users know a machine by. No host of their own can have such a name.
+func Name(pool string, id MachineID) string { return pool + "/" + strconv.FormatInt(int64(id), 10) }
 
 // Machine is a machine that has been asked for, and what has become of it.
 type Machine struct {
@@ -49,13 +54,12 @@ const (
 // Ending is why a machine is gone.
 type Ending string
 
-// The endings of a machine. Those that are refusals cost nothing.
+// The endings of a machine.
 const (
 	GivenBack  Ending = "given-back"
 	Unfunded   Ending = "unfunded"  // it ended itself when its funding did
 	NeverUp    Ending = "no-boot"   // it was launched, and did not come up
 	Died       Ending = "died"      // after it came up
-	Withdrawn  Ending = "withdrawn" // it was given back before it was launched
 	NoCapacity Ending = "no-capacity"
 	OverQuota  Ending = "over-quota"
 )

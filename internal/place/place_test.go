@@ -35,7 +35,7 @@ func newFiller(tb testing.TB, pool string, seed uint64) *filler {
 		}
 		return true, nil
 	})
-	return &filler{Book: book.New(layout), Rand: rand.New(rand.NewPCG(seed, 0))}
+	return &filler{Book: book.New(layout, nil), Rand: rand.New(rand.NewPCG(seed, 0))}
 }
 
 func (f *filler) request(step job.Step, from unit.Time) *plan.Lease {

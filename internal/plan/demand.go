@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"charter/internal/job"
 	"charter/internal/unit"
 )
@@ -40,6 +42,51 @@ type Work struct {
 	// What is expected, which may steer a plan and never backs one.
 	Pace    float64            // the share of its limit that a task takes
 	Learned map[string]float64 // by type: how much longer it takes there than the speed table says; 1 if absent
+}
+
+// NewDemand returns the demand of a job as if it held nothing and had no deadline. room must be a snapshot.
+func NewDemand(room *Room, now unit.Time, j *job.Job, offerings []*Offering, costs func(step int) *Costs) *Demand {
+	d := &Demand{
+		Job: j.ID, Spec: j.Spec, Goal: cmp.Or(j.Spec.Goal, job.Cheapest), Now: now, Due: unit.Never,
+		Money: j.Spec.Budget - j.Fleet.Spent, Work: make([]Work, len(j.Spec.Steps)), NextNumber: 1, Room: room,
+	}
+	for _, o := range offerings {
+		d.Offerings = append(d.Offerings, room.Experience.rested(o, now))
+	}
+	pace := 1.0
+	if j.Fleet.Took > 0 {
+		pace = float64(j.Fleet.Took) / float64(j.Fleet.Expected)
+	}
+	learned := map[string]map[string]float64{"": nil}
+	for i := range d.Work {
+		step := &j.Spec.Steps[i]
+		if _, known := learned[step.Profile]; !known {
+			learned[step.Profile] = d.learned(step.Profile)
+		}
+		d.Work[i] = Work{
+			Tasks: j.Unplaced(i), From: j.Worked(i), Costs: costs(i),
+			Pace: min(1, pace*float64(Likely(step))/float64(step.Limit)), Learned: learned[step.Profile],
+		}
+	}
+	return d
+}
+
+// Tasks returns how many tasks need a slot.
+func (d *Demand) Tasks() (n int) {
+	for i := range d.Work {
+		n += d.Work[i].Tasks
+	}
+	return n
+}
+
+func (d *Demand) learned(profile string) map[string]float64 {
+	factors := map[string]float64{}
+	for _, o := range d.Offerings {
+		if factor := d.Room.Experience.Learned(profile, o); factor != 1 {
+			factors[o.Name] = factor
+		}
+	}
+	return factors
 }
 
 // Solution is a plan for a demand.

@@ -17,6 +17,22 @@ type Plan struct {
 	Rentals  []*Rental  `json:"rentals,omitempty"`
 }
 
+// Bill returns what the plan's rentals are billed if they end as planned.
+func (p Plan) Bill() (cost unit.Money) {
+	for _, r := range p.Rentals {
+		cost += r.Cost()
+	}
+	return cost
+}
+
+// Held returns what the plan's rentals take of its job's budget.
+func (p Plan) Held() (held unit.Money) {
+	for _, r := range p.Rentals {
+		held += r.Held()
+	}
+	return held
+}
+
 // Rental books one machine for one job: a host that is yet to be. Its slots lie between Ready and the
 // time, before the end of its span, that the cloud books for a stop.
 //
@@ -40,6 +56,21 @@ type Rental struct {
 
 // Cost returns what the rental is billed if it ends as planned.
 func (r *Rental) Cost() unit.Money { return r.Offering.Tariff.Bill(r.Span.Length()) }
+
+// Until returns a copy with another end.
+func (r *Rental) Until(end unit.Time) *Rental {
+	changed := *r
+	changed.Span.End, changed.Keep = end, 0
+	return &changed
+}
+
+// Works returns the span in which its slots must lie.
+func (r *Rental) Works() unit.Span {
+	return unit.Span{Start: r.Ready, End: r.Span.End.Add(-r.Offering.Stop)}
+}
+
+// Open reports whether a plan may use or change the rental: whether its end has yet to be ordered.
+func (r *Rental) Open() bool { return r.State != ledger.Returned }
 
 // Held returns what the rental takes of its job's budget.
 func (r *Rental) Held() unit.Money { return r.Offering.Tariff.Bill(max(r.Span.Length(), r.Funded)) }
@@ -65,8 +96,15 @@ func (o *Offering) Rent(id job.ID, number int, launch unit.Time) *Rental {
 
 // Suits reports whether such a machine, if it were empty, could be a node of one of the step's tasks.
 func (o *Offering) Suits(step *job.Step) bool {
-	return o.Size.Covers(step.Need) && step.Limit > 0 && !step.Tied && (step.Pool == "" || step.Pool == o.Pool) &&
+	return o.Size.Covers(step.Need) && !step.Tied && (step.Pool == "" || step.Pool == o.Pool) &&
 		(step.Need.GPUs == 0 || step.GPUType != "" && strings.EqualFold(step.GPUType, o.GPUType))
+}
+
+// Serves reports whether such machines may be rented for a step. A GPU is rented only for a step that names
+// its type, though other steps may then share its machine.
+func (o *Offering) Serves(s *site.Site, step *job.Step) bool {
+	return o.Suits(step) && (o.Size.GPUs == 0 || step.Need.GPUs > 0) &&
+		s.Clouds[o.Cloud].Quota.Amount().Holds(site.QuotaFor(o.Size)) >= step.Nodes
 }
 
 // Speed returns what the step's limit is scaled by on such a machine.
@@ -74,20 +112,19 @@ func (o *Offering) Speed(step *job.Step) unit.Factor {
 	return cmp.Or(o.Speeds[step.Profile], unit.Same)
 }
 
-// Offerings returns what may be rented for a job, by cloud and then by name.
+// Offerings returns what may be rented for a job, by cloud and then by name. Money is held against time
+// limits, so there is nothing for a job that lacks one.
 func Offerings(s *site.Site, spec *job.Spec) []*Offering {
+	if len(s.Clouds) == 0 || slices.ContainsFunc(spec.Steps, func(step job.Step) bool { return step.Limit == 0 }) {
+		return nil
+	}
 	var offerings []*Offering
 	steps, staging := Shapes(spec), Staging(s, spec)
 	for c := range s.Clouds {
 		cloud := &s.Clouds[c]
 		for t := range cloud.Types {
 			o := Offering{MachineType: &cloud.Types[t], Pool: cloud.Name, Cloud: c, Boot: cloud.Boot + staging, Stop: cloud.Stop}
-			// A GPU is rented only for a step that names its type, though other steps may then share its machine.
-			wanted := func(step *job.Step) bool {
-				return o.Suits(step) && (o.Size.GPUs == 0 || step.Need.GPUs > 0) &&
-					cloud.Quota.Amount().Holds(site.QuotaFor(o.Size)) >= step.Nodes
-			}
-			if Welcomes(spec, o.MachineType) && slices.ContainsFunc(steps, wanted) {
+			if welcomes(spec, o.MachineType) && slices.ContainsFunc(steps, func(step *job.Step) bool { return o.Serves(s, step) }) {
 				offerings = append(offerings, new(o))
 			}
 		}
@@ -95,8 +132,13 @@ func Offerings(s *site.Site, spec *job.Spec) []*Offering {
 	return offerings
 }
 
-// Welcomes reports whether a job will have machines of a type's kind, whatever their size.
-func Welcomes(spec *job.Spec, t *site.MachineType) bool {
+// Launchable returns the offerings of the pools that have a driver. The others can only be quoted.
+func Launchable(s *site.Site, offerings []*Offering) []*Offering {
+	return slices.DeleteFunc(slices.Clone(offerings), func(o *Offering) bool { return s.Clouds[o.Cloud].Driver == "" })
+}
+
+// welcomes reports whether a job will have machines of a type's kind, whatever their size.
+func welcomes(spec *job.Spec, t *site.MachineType) bool {
 	arch := cmp.Or(spec.Arch, "amd64")
 	return (spec.Burstable || !t.Burstable) && (arch == job.AnyArch || t.Arch == "" || t.Arch == arch)
 }
@@ -107,13 +149,13 @@ func Shapes(spec *job.Spec) []*job.Step {
 		pool, gpuType string
 		need          unit.Resources
 		nodes         int
-		limited, tied bool
+		tied          bool
 	}
 	var steps []*job.Step
 	seen := map[shape]bool{}
 	for i := range spec.Steps {
 		step := &spec.Steps[i]
-		if key := (shape{step.Pool, step.GPUType, step.Need, step.Nodes, step.Limit > 0, step.Tied}); !seen[key] {
+		if key := (shape{step.Pool, step.GPUType, step.Need, step.Nodes, step.Tied}); !seen[key] {
 			steps, seen[key] = append(steps, step), true
 		}
 	}

@@ -14,6 +14,8 @@ type Room struct {
 	Free   []calendar.Calendar // by group
 	Quotas []calendar.Calendar // what is left of each cloud's; see site.Quota
 
+	Experience *Experience // nil on a site with no clouds
+
 	// What no grant holds at present. It spares a look at the calendars when work could start now.
 	Idle     []unit.Resources // by group
 	Open     ranges.Set       // the groups with an idle CPU
@@ -22,7 +24,7 @@ type Room struct {
 
 // Snapshot returns a copy that stays as it is, for use on another goroutine.
 func (r *Room) Snapshot() *Room {
-	return &Room{r.Layout, snapshots(r.Free), snapshots(r.Quotas), slices.Clone(r.Idle), slices.Clone(r.Open), r.IdleCPUs}
+	return &Room{r.Layout, snapshots(r.Free), snapshots(r.Quotas), r.Experience.clone(), slices.Clone(r.Idle), slices.Clone(r.Open), r.IdleCPUs}
 }
 
 func snapshots(calendars []calendar.Calendar) []calendar.Calendar {

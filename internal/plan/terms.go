@@ -1,7 +1,6 @@
 package plan
 
 import (
-	"cmp"
 	"math"
 	"slices"
 	"strings"
@@ -76,7 +75,7 @@ func Expected(s *site.Site, spec *job.Spec, segments []*Segment) unit.Time {
 	for _, segment := range segments {
 		step := &spec.Steps[segment.Step]
 		start = min(start, segment.Span.Start)
-		likely += float64(cmp.Or(step.Estimate, step.Limit).Times(segment.Slots()))
+		likely += float64(Likely(step).Times(segment.Slots()))
 		booked += float64(SlotLength(s, step).Times(segment.Slots()))
 	}
 	if likely == 0 {

@@ -10,6 +10,7 @@ import (
 
 	"charter/internal/plan"
 	"charter/internal/policy/admission"
+	"charter/internal/policy/fleet"
 	"charter/internal/policy/queue"
 )
 
@@ -24,6 +25,9 @@ var (
 		"fcfs":        queue.FCFS{},
 		"easy":        queue.EASY{},
 		"short-first": queue.ShortFirst{},
+	}}
+	fleets = slot[plan.Fleet]{"fleet", "planned", map[string]plan.Fleet{
+		"planned": fleet.Planned{},
 	}}
 )
 
@@ -44,12 +48,12 @@ func (s slot[P]) choose(names map[string]string) P {
 
 // Names returns the names of the policies in each slot.
 func Names() map[string][]string {
-	return map[string][]string{admissions.name: admissions.names(), queues.name: queues.names()}
+	return map[string][]string{admissions.name: admissions.names(), queues.name: queues.names(), fleets.name: fleets.names()}
 }
 
 // Defaults returns the name of each slot's default policy.
 func Defaults() map[string]string {
-	return map[string]string{admissions.name: admissions.standard, queues.name: queues.standard}
+	return map[string]string{admissions.name: admissions.standard, queues.name: queues.standard, fleets.name: fleets.standard}
 }
 
 // Check returns an error, with the choices, unless the slot has a policy of that name.
@@ -71,5 +75,5 @@ func Choose(names map[string]string) (plan.Policies, error) {
 	for _, slot := range slices.Sorted(maps.Keys(names)) {
 		errs = append(errs, Check(slot, names[slot]))
 	}
-	return plan.Policies{Admission: admissions.choose(names), Queue: queues.choose(names)}, errors.Join(errs...)
+	return plan.Policies{Admission: admissions.choose(names), Queue: queues.choose(names), Fleet: fleets.choose(names)}, errors.Join(errs...)
 }

@@ -33,7 +33,7 @@ func (s *server) get(ctx context.Context, in *jobInput) (*api.JobDetail, error) 
 		// A job's end is told only once it is stored.
 		if live, ok := e.Explain(in.ID); ok && !live.Job.State.Final() {
 			detail.Job, detail.Why, detail.Expected = s.renderJob(&live.Job), live.Why, renderEnd(live.Expected)
-			detail.Plan, detail.Running = renderPlan(e, live.Plan), s.renderRunning(live.Grants)
+			detail.Plan, detail.Running = renderPlan(e, live.Plan.Segments), s.renderRunning(live.Grants)
 		}
 	})
 }

@@ -5,27 +5,42 @@ import (
 	"slices"
 
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/world"
 )
 
 // disk stands in for the store. It shares nothing that can change with an engine.
 type disk struct {
-	jobs      map[job.ID]*world.JobRecord
-	grants    map[plan.GrantID]*plan.Grant
-	hosts     map[int]world.HostRecord
-	attempts  []world.Attempt
-	lastJob   job.ID
-	lastGrant plan.GrantID
+	jobs        map[job.ID]*jobRow
+	machines    map[ledger.MachineID]ledger.Machine
+	paces       map[plan.Trial]plan.Pace
+	grants      map[plan.GrantID]*plan.Grant
+	hosts       map[int]world.HostRecord
+	attempts    []world.Attempt
+	lastJob     job.ID
+	lastGrant   plan.GrantID
+	lastMachine ledger.MachineID
+}
+
+type jobRow struct {
+	Job  *job.Job
+	Plan plan.Plan
 }
 
 func newDisk() disk {
-	return disk{jobs: map[job.ID]*world.JobRecord{}, grants: map[plan.GrantID]*plan.Grant{}, hosts: map[int]world.HostRecord{}}
+	return disk{
+		jobs: map[job.ID]*jobRow{}, grants: map[plan.GrantID]*plan.Grant{}, hosts: map[int]world.HostRecord{},
+		machines: map[ledger.MachineID]ledger.Machine{}, paces: map[plan.Trial]plan.Pace{},
+	}
 }
 
 func (d *disk) write(records *world.Records) {
 	for _, row := range records.Jobs {
-		copied := copyJob(row)
+		copied := jobRow{Job: new(row.Job.Clone())}
+		if row.Plan != nil {
+			copied.Plan = copyPlan(row.Plan())
+		}
 		if !row.NewSpec {
 			copied.Job.Spec = d.jobs[row.Job.ID].Job.Spec
 		}
@@ -40,20 +55,34 @@ func (d *disk) write(records *world.Records) {
 	for _, row := range records.Hosts {
 		d.hosts[row.Host] = row
 	}
+	for _, m := range records.Machines {
+		d.machines[m.ID] = *m
+	}
+	for _, row := range records.Paces {
+		d.paces[row.Trial] = row.Pace
+	}
 	d.attempts = append(d.attempts, records.Attempts...)
-	d.lastJob, d.lastGrant = records.LastJob, records.LastGrant
+	d.lastJob, d.lastGrant, d.lastMachine = records.LastJob, records.LastGrant, records.LastMachine
 }
 
 // read returns the rows of unfinished work.
 func (d *disk) read() world.Records {
-	records := world.Records{LastJob: d.lastJob, LastGrant: d.lastGrant}
+	records := world.Records{LastJob: d.lastJob, LastGrant: d.lastGrant, LastMachine: d.lastMachine}
 	for _, row := range inOrder(d.jobs) {
 		if !row.Job.State.Final() {
-			records.Jobs = append(records.Jobs, copyJob(*row))
+			records.Jobs = append(records.Jobs, world.JobRecord{Job: new(row.Job.Clone()), Plan: func() plan.Plan { return copyPlan(row.Plan) }})
 		}
 	}
 	for _, g := range inOrder(d.grants) {
 		records.Grants = append(records.Grants, copyGrant(g))
+	}
+	for _, m := range inOrder(d.machines) {
+		if m.State != ledger.Gone {
+			records.Machines = append(records.Machines, &m)
+		}
+	}
+	for trial, pace := range d.paces {
+		records.Paces = append(records.Paces, world.PaceRecord{Trial: trial, Pace: pace})
 	}
 	records.Hosts = inOrder(d.hosts)
 	return records
@@ -67,10 +96,13 @@ func inOrder[K ~int | ~int64, V any](m map[K]V) []V {
 	return values
 }
 
-func copyJob(row world.JobRecord) world.JobRecord {
-	copied := world.JobRecord{Job: new(row.Job.Clone())}
-	for _, s := range row.Plan {
-		copied.Plan = append(copied.Plan, new(*s))
+// copyPlan keeps of a plan what the store does.
+func copyPlan(p plan.Plan) (copied plan.Plan) {
+	for _, s := range p.Segments {
+		copied.Segments = append(copied.Segments, new(*s))
+	}
+	for _, r := range p.Rentals {
+		copied.Rentals = append(copied.Rentals, &plan.Rental{Job: r.Job, Number: r.Number, Pool: r.Pool, Type: r.Type, Span: r.Span, Ready: r.Ready, Machine: r.Machine})
 	}
 	return copied
 }

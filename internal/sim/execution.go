@@ -87,6 +87,16 @@ func (x *execution) leave() {
 
 func (x *execution) release() { x.report(world.Released{Grant: x.ID}) }
 
+// vanish ends the grant at once, since one of its machines is gone.
+func (x *execution) vanish() {
+	if x.closed = true; x.alive {
+		x.finish(job.Result{Outcome: job.Lost, ExitCode: -1})
+	}
+	x.enter("")
+	x.wake = unit.Never
+	x.release()
+}
+
 func (x *execution) begin() {
 	h, task := x.hosts, x.Tasks[0]
 	if x.closed {
@@ -103,7 +113,7 @@ func (x *execution) begin() {
 	if task.Worked > 0 {
 		x.works = h.now.Add(h.site.Restore + h.useDisks(x))
 	}
-	x.exit = x.works.Add(max(0, length-task.Worked))
+	x.exit = x.works.Add(x.Speed.Scale(max(0, length-task.Worked)))
 	h.scene.began(x)
 	x.report(world.Began{Grant: x.ID, Task: task.Index, At: h.now.Add(h.skew)})
 	x.watch()

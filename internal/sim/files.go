@@ -9,6 +9,7 @@ import (
 	"strconv"
 	"strings"
 
+	"charter/internal/ledger"
 	"charter/internal/unit"
 )
 
@@ -63,13 +64,21 @@ func (r *Result) jobRows(write func(...string)) {
 		if j.Finish != 0 || j.State.Final() && j.Reason == "" {
 			finish = moment(j.Finish)
 		}
-		write(text(r.Workload.Jobs[i].Name), cmp.Or(string(j.State), "refused"), finish, "0", text(j.Reason))
+		write(text(r.Workload.Jobs[i].Name), cmp.Or(string(j.State), "refused"), finish, dollars(j.Cost), text(j.Reason))
 	}
 }
 
 func (r *Result) machineRows(write func(...string)) {
 	for number, host := range r.Site.Hosts {
 		write(strconv.Itoa(number), text(r.Site.Pools[host.Pool].Name), text(host.Name), "", "", "", "", "", "", "", "", "")
+	}
+	for i := range r.Rented {
+		m, ready := &r.Rented[i], ""
+		if m.Ready != unit.Never {
+			ready = moment(m.Ready)
+		}
+		write(strconv.Itoa(r.number(m.ID)), text(m.Pool), text(ledger.Name(m.Pool, m.ID)), text(r.Workload.Jobs[m.For].Name), text(m.Type), "", "on-demand",
+			moment(m.Life.Start), ready, moment(m.Life.End), "scheduler", dollars(m.Spent(unit.Never)))
 	}
 }
 
@@ -79,6 +88,10 @@ func (r *Result) runRows(write func(...string)) {
 		j := &r.Workload.Jobs[run.Job]
 		write(text(cmp.Or(j.Spec.Steps[run.Step].Name, j.Name)), run.Hosts.String(), string(run.Phase), moment(run.Span.Start), moment(run.Span.End))
 	}
+}
+
+func dollars(m unit.Money) string {
+	return strconv.FormatFloat(float64(m)/float64(unit.Dollar), 'f', -1, 64)
 }
 
 func moment(t unit.Time) string { return string(unit.AppendSeconds(make([]byte, 0, 24), int64(t))) }

@@ -6,6 +6,7 @@ import (
 
 	"charter/internal/heap"
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/ranges"
 	"charter/internal/site"
@@ -28,6 +29,10 @@ type scene interface {
 	// began and ended bracket an attempt.
 	began(*execution)
 	ended(*execution, job.Result)
+	// launches returns how the launch of a machine will go, given the time that is booked for its boot.
+	launches(*Machine, unit.Duration) launchFate
+	// tell is report for a machine.
+	tell(*Machine, world.Event)
 }
 
 // hosts does in virtual time what a driver and its runners do.
@@ -40,6 +45,7 @@ type hosts struct {
 	executions map[plan.GrantID]*execution
 	agenda     heap.Heap[*execution]
 	spare      []*execution // forgotten, for use again
+	clouds     clouds
 
 	images      map[string]ranges.Set // the hosts that have each
 	checkpoints map[taskID]ranges.Set
@@ -52,10 +58,12 @@ type taskID struct {
 }
 
 func newHosts(s *site.Site, scene scene) *hosts {
-	return &hosts{
+	h := &hosts{
 		scene: scene, site: s, executions: map[plan.GrantID]*execution{},
 		images: map[string]ranges.Set{}, checkpoints: map[taskID]ranges.Set{}, diskFree: map[int]unit.Time{},
 	}
+	h.clouds = clouds{hosts: h, machines: map[ledger.MachineID]*Machine{}, inUse: map[string]unit.Resources{}}
+	return h
 }
 
 // do carries out an effect at the present time.
@@ -66,6 +74,8 @@ func (h *hosts) do(effect world.Effect) {
 		}
 	}
 	switch e := effect.(type) {
+	case world.Order:
+		h.clouds.do(e)
 	case world.Start:
 		h.order(e)
 	case world.Stop:
@@ -81,6 +91,9 @@ func (h *hosts) do(effect world.Effect) {
 			if x.alive {
 				x.closed = true
 				x.finish(job.Result{Outcome: job.Lost})
+			}
+			for _, id := range x.Machines {
+				delete(h.clouds.machines[id].executions, x.ID)
 			}
 			x.wake, h.spare = unit.Never, append(h.spare, x)
 		})
@@ -99,6 +112,10 @@ func (h *hosts) order(e world.Start) {
 		*x = execution{Grant: e.Grant, hosts: h, spec: e.Spec, skew: h.skew, cutAt: unit.Never}
 		x.journal, h.executions[x.ID] = x.fewEvents[:0], x
 		x.then(h.now.Add(h.scene.lag(h.site.Start)), (*execution).stage)
+		for _, id := range x.Machines {
+			m := h.clouds.machines[id]
+			m.executions[x.ID], x.closed = x, x.closed || m.State != ledger.Up
+		}
 		return
 	}
 	for _, event := range x.journal {
@@ -118,13 +135,15 @@ func (h *hosts) fail(host int) {
 }
 
 // next returns a time before which nothing will happen.
-func (h *hosts) next() unit.Time { return h.agenda.Next() }
+func (h *hosts) next() unit.Time { return min(h.agenda.Next(), h.clouds.agenda.Next()) }
 
 // advance lets time pass, up to and including a moment.
 func (h *hosts) advance(until unit.Time) {
 	for h.next() <= until {
-		h.now = h.next()
-		if x := h.agenda.Pop(); x.wake == h.now {
+		// A task that ends just as its machine does has made it.
+		if h.now = h.next(); h.agenda.Next() > h.now {
+			h.clouds.step()
+		} else if x := h.agenda.Pop(); x.wake == h.now {
 			x.wake = unit.Never
 			x.next(x)
 		}
@@ -135,7 +154,7 @@ func (h *hosts) advance(until unit.Time) {
 // fetch returns how long it takes to bring a task's image and checkpoint to those of its hosts that lack them.
 func (h *hosts) fetch(x *execution) unit.Duration {
 	var took unit.Duration
-	if h.site.Bandwidth == 0 {
+	if h.site.Bandwidth == 0 || x.Machines != nil {
 		return 0
 	}
 	lack := func(have ranges.Set) bool { return have.First(x.Hosts.Len(), x.Hosts).Len() < x.Hosts.Len() }
@@ -151,7 +170,7 @@ func (h *hosts) fetch(x *execution) unit.Duration {
 // useDisks returns how long a task takes to save or restore its memory, with the wait for its turn.
 func (h *hosts) useDisks(x *execution) unit.Duration {
 	took := h.site.SaveRate.Time(x.step().Need.Memory)
-	if took == 0 || !h.site.Pools[h.site.Hosts[x.Hosts[0].Low].Pool].TakesTurns() {
+	if took == 0 || x.Machines != nil || !h.site.Pools[h.site.Hosts[x.Hosts[0].Low].Pool].TakesTurns() {
 		return took
 	}
 	last := h.now

@@ -2,11 +2,13 @@ package sim
 
 import (
 	"fmt"
+	"maps"
 	"slices"
 
 	"charter/internal/engine"
 	"charter/internal/job"
 	"charter/internal/plan"
+	"charter/internal/ranges"
 	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/workload"
@@ -46,6 +48,7 @@ func Replay(w *workload.Workload, s *site.Site, policies plan.Policies, progress
 		if r.now == unit.Never {
 			r.Overrides = r.engine.Overrides()
 			r.Runs = slices.DeleteFunc(r.Runs, func(run Run) bool { return run.Phase == "" })
+			r.settle()
 			return r.Result
 		}
 		// Room that comes free at some moment is there for a job that arrives at that moment.
@@ -55,9 +58,26 @@ func Replay(w *workload.Workload, s *site.Site, policies plan.Policies, progress
 				progress(progressEvery)
 			}
 		}
-		r.engine.Advance(r.now)
-		r.carryOut()
+		for searched := true; searched; searched = r.carryOut() {
+			r.engine.Advance(r.now)
+		}
 		r.hosts.advance(r.now)
+	}
+}
+
+// settle takes the providers' bills, and the reasons of the jobs that were left waiting.
+func (r *replay) settle() {
+	for _, id := range slices.Sorted(maps.Keys(r.hosts.clouds.machines)) {
+		if m := r.hosts.clouds.machines[id]; m.Billed {
+			i := r.index[m.Job-1]
+			r.Rented, r.Jobs[i].Cost = append(r.Rented, Rented{m.Machine, i}), r.Jobs[i].Cost+m.Spent(unit.Never)
+		}
+	}
+	for i, id := range r.ids {
+		if id != 0 && !r.Jobs[i].State.Final() {
+			detail, _ := r.engine.Explain(id)
+			r.Jobs[i].Reason = detail.Why
+		}
 	}
 }
 
@@ -102,9 +122,9 @@ func (r *replay) complete(j *workload.Job) (*job.Spec, map[job.ID]job.State) {
 	return &spec, settled
 }
 
-// carryOut does what the engine wants, until it wants no more.
-func (r *replay) carryOut() {
-	for {
+// carryOut does what the engine wants, until it wants no more. It reports whether that took a search.
+func (r *replay) carryOut() (searched bool) {
+	for ; ; searched = true {
 		out := r.engine.Take()
 		for i := range out.Answers {
 			r.note(&out.Answers[i])
@@ -119,7 +139,7 @@ func (r *replay) carryOut() {
 			r.hosts.do(effect)
 		}
 		if len(out.Searches) == 0 {
-			return
+			return searched
 		}
 		for _, search := range slices.Clone(out.Searches) {
 			r.engine.Step(r.now, search())
@@ -153,6 +173,10 @@ func (r *replay) report(_ *execution, event world.Event) {
 	}
 }
 
+func (r *replay) tell(_ *Machine, event world.Event) { r.inbox = append(r.inbox, event) }
+
+func (r *replay) launches(_ *Machine, boot unit.Duration) launchFate { return launchFate{boot: boot} }
+
 func (r *replay) saves(*plan.Grant) (bool, unit.Duration) { return true, 0 }
 
 func (r *replay) enters(x *execution, phase Phase) {
@@ -169,9 +193,18 @@ func (r *replay) enters(x *execution, phase Phase) {
 	if phase != "" {
 		x.row = len(r.Runs)
 		r.Runs = append(r.Runs, Run{
-			Job: r.index[x.Job-1], Step: x.Step, Phase: phase, Hosts: x.Hosts, CPUs: x.Size.CPUs, Span: unit.Span{Start: r.hosts.now},
+			Job: r.index[x.Job-1], Step: x.Step, Phase: phase, Hosts: r.numbers(x), CPUs: x.Size.CPUs, Span: unit.Span{Start: r.hosts.now},
 		})
 	}
+}
+
+// numbers returns a grant's hosts, or else its machines as the result numbers them.
+func (r *replay) numbers(x *execution) ranges.Set {
+	numbers := x.Hosts
+	for _, id := range x.Machines {
+		numbers.Add(ranges.Range{Low: r.number(id), High: r.number(id) + 1})
+	}
+	return numbers
 }
 
 func (r *replay) began(*execution) {}
@@ -184,6 +217,6 @@ func (r *replay) ended(x *execution, result job.Result) {
 		r.Interruptions++
 	}
 	if !result.Saved {
-		r.wasted += float64(float64(x.Size.CPUs) * float64(x.Hosts.Len()) * seconds(max(0, r.hosts.now.Sub(x.works))))
+		r.wasted += float64(float64(x.Size.CPUs) * float64(x.step().Nodes) * seconds(max(0, r.hosts.now.Sub(x.works))))
 	}
 }

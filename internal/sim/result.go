@@ -2,6 +2,7 @@ package sim
 
 import (
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/ranges"
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -14,6 +15,7 @@ type Result struct {
 	Site     *site.Site
 	Jobs     []JobResult // as in the workload
 	Runs     []Run       // in order of start
+	Rented   []Rented    // in order of launch
 
 	Overrides, Rescheduled, Interruptions int
 	wasted                                float64 // CPU time of runs whose work was lost
@@ -25,7 +27,17 @@ type JobResult struct {
 	Reason string    // why it was refused, or was not done
 	DoneBy unit.Time // zero for a best-effort job
 	Finish unit.Time // of its last run
+	Cost   unit.Money
 }
+
+// Rented is a machine that was launched.
+type Rented struct {
+	ledger.Machine
+	For int // its job's index in the workload
+}
+
+// number returns a rented machine's number in a Run. Own hosts come first.
+func (r *Result) number(id ledger.MachineID) int { return len(r.Site.Hosts) + int(id) - 1 }
 
 // Refused reports whether the job was never accepted.
 func (j *JobResult) Refused() bool { return j.State == "" }
@@ -61,10 +73,13 @@ type Summary struct {
 	Late     int `json:"late"`
 
 	Makespan    float64 `json:"makespan"`    // from the first submit to the last finish
-	Utilisation float64 `json:"utilisation"` // the share of all CPU time in the makespan that did work which was kept
+	Utilisation float64 `json:"utilisation"` // the share of all CPU time, rented or in the makespan, that did work which was kept
 	MeanWait    float64 `json:"mean_wait"`   // from when a job might first have started to when it did
 	WorstWait   float64 `json:"worst_wait"`
 	Slowdown    float64 `json:"slowdown"` // the mean of (wait + run) / run, bounded
+
+	Rented int     `json:"rented"` // machines
+	Cost   float64 `json:"cost"`   // in dollars
 
 	Rescheduled   int `json:"rescheduled"` // how often a job's plan was changed to admit another
 	Interruptions int `json:"interruptions"`
@@ -92,7 +107,11 @@ func (r *Result) Summary() Summary {
 			}
 		}
 	}
-	if len(r.Runs) > 0 {
+	var cost unit.Money
+	for i := range r.Jobs {
+		cost += r.Jobs[i].Cost
+	}
+	if s.Rented, s.Cost = len(r.Rented), float64(cost)/float64(unit.Dollar); len(r.Runs) > 0 {
 		r.measureWaits(&s)
 		r.measureUse(&s)
 	}
@@ -136,8 +155,12 @@ func (r *Result) measureUse(s *Summary) {
 	for _, pool := range r.Site.Pools {
 		capacity += float64(pool.Size.CPUs * unit.CPUs(pool.Hosts.High-pool.Hosts.Low))
 	}
+	rented := 0.0
+	for i := range r.Rented {
+		rented += float64(float64(r.Rented[i].Size.CPUs) * seconds(r.Rented[i].Life.Length()))
+	}
 	if s.Makespan = seconds(last.Sub(r.Workload.Jobs[0].Submit)); s.Makespan > 0 {
-		s.Utilisation = (held - r.wasted) / (capacity * s.Makespan)
+		s.Utilisation = (held - r.wasted) / (float64(capacity*s.Makespan) + rented)
 	}
 }
 

@@ -9,6 +9,7 @@ import (
 	"charter/internal/engine"
 	"charter/internal/heap"
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/ranges"
 	"charter/internal/site"
@@ -29,32 +30,36 @@ type rig struct {
 
 	actions   heap.Heap[func()]
 	inbox     heap.Heap[world.Event]
-	lastHeard map[plan.GrantID]unit.Time // keeps each grant's reports in order
-	backUp    map[int]unit.Time          // when each lost host can be reached again
+	lastHeard map[plan.GrantID]unit.Time     // keeps each grant's reports in order
+	lastTold  map[ledger.MachineID]unit.Time // and each machine's
+	backUp    map[int]unit.Time              // when each lost host can be reached again
 	askers    map[world.Ticket]func(world.Answer)
 	tickets   world.Ticket
 	overrides int // by engines that have crashed
 
-	fates    func(job.ID, int, job.Task) (unit.Duration, int)
-	lags     func(booked unit.Duration) unit.Duration
-	thinking func() unit.Duration // how long a search takes
-	crashes  func() bool          // asked before and after each commit, and between effects
-	downtime func() unit.Duration
-	saving   func(*plan.Grant) (bool, unit.Duration)
-	notified func(world.Notify)
-	narrate  func(x *execution, news string)
+	fates     func(job.ID, int, job.Task) (unit.Duration, int)
+	lags      func(booked unit.Duration) unit.Duration
+	thinking  func() unit.Duration // how long a search takes
+	crashes   func() bool          // asked before and after each commit, and between effects
+	downtime  func() unit.Duration
+	saving    func(*plan.Grant) (bool, unit.Duration)
+	launching func(m *Machine, boot unit.Duration) launchFate
+	notified  func(world.Notify)
+	narrate   func(x *execution, news string)
 }
 
 func newRig(tb testing.TB, s *site.Site, policies plan.Policies) *rig {
 	r := &rig{
 		TB: tb, site: s, policies: policies, disk: newDisk(),
 		lastHeard: map[plan.GrantID]unit.Time{}, backUp: map[int]unit.Time{}, askers: map[world.Ticket]func(world.Answer){},
-		lags:     func(unit.Duration) unit.Duration { return 0 },
-		thinking: func() unit.Duration { return 0 },
-		crashes:  func() bool { return false },
-		notified: func(world.Notify) {},
-		narrate:  func(*execution, string) {},
-		saving:   func(*plan.Grant) (bool, unit.Duration) { return true, 0 },
+		lastTold:  map[ledger.MachineID]unit.Time{},
+		launching: func(_ *Machine, boot unit.Duration) launchFate { return launchFate{boot: boot} },
+		lags:      func(unit.Duration) unit.Duration { return 0 },
+		thinking:  func() unit.Duration { return 0 },
+		crashes:   func() bool { return false },
+		notified:  func(world.Notify) {},
+		narrate:   func(*execution, string) {},
+		saving:    func(*plan.Grant) (bool, unit.Duration) { return true, 0 },
 	}
 	r.hosts, r.witness = newHosts(s, r), newWitness(r)
 	r.boot()
@@ -258,6 +263,17 @@ func (r *rig) report(x *execution, event world.Event) {
 	r.lastHeard[x.ID] = at
 	r.inbox.Push(at, event)
 }
+
+func (r *rig) tell(m *Machine, event world.Event) {
+	at := max(r.hosts.now.Add(r.lags(r.site.Stop)), r.lastTold[m.ID])
+	for id := range m.executions {
+		at = max(at, r.lastHeard[id])
+	}
+	r.lastTold[m.ID] = at
+	r.inbox.Push(at, event)
+}
+
+func (r *rig) launches(m *Machine, boot unit.Duration) launchFate { return r.launching(m, boot) }
 
 func (r *rig) saves(g *plan.Grant) (bool, unit.Duration) { return r.saving(g) }
 

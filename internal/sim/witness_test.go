@@ -148,7 +148,7 @@ func (w *witness) checkPlans() {
 	var slots []*plan.Segment
 	for _, row := range inOrder(w.disk.jobs) {
 		j := row.Job
-		slots = append(slots, row.Plan...)
+		slots = append(slots, row.Plan.Segments...)
 		if j.State.Final() || !j.Spec.Promised() || j.Risk != "" || j.Stopping {
 			continue
 		}
@@ -158,7 +158,7 @@ func (w *witness) checkPlans() {
 				booked[g.Step]--
 			}
 		}
-		for _, s := range row.Plan {
+		for _, s := range row.Plan.Segments {
 			booked[s.Step] += s.Finishes()
 			w.require(s.Span.End <= j.DoneBy, "job %d is booked until %d, and promised for %d", j.ID, s.Span.End, j.DoneBy)
 		}

@@ -62,13 +62,18 @@ func loadJobs(t *transaction) []world.JobRecord {
 	return query(t, func(scan scanner) (record world.JobRecord, err error) {
 		var key sql.NullString
 		var environment []byte
-		if record.Job, err = scanJob(scan, &key, &environment, fromJSON{&record.Plan}); err != nil {
+		var booked plan.Plan
+		if record.Job, err = scanJob(scan, &key, &environment, fromJSON{&booked}); err != nil {
 			return record, err
 		}
 		record.Job.Key, record.Job.Spec.Env = key.String, environments[string(environment)]
-		for _, segment := range record.Plan {
+		for _, segment := range booked.Segments {
 			segment.Job = record.Job.ID
 		}
+		for _, rental := range booked.Rentals {
+			rental.Job = record.Job.ID
+		}
+		record.Plan = func() plan.Plan { return booked }
 		return record, nil
 	}, `SELECT `+jobColumns+`, key, environment, plan FROM jobs INDEXED BY jobs_by_state JOIN specs ON job = id
 		WHERE `+unfinished+` ORDER BY id`)

@@ -78,8 +78,8 @@ func (b *Batch) addJob(record world.JobRecord) {
 	if j.State.Final() {
 		finished = int64(j.Finished)
 	}
-	if len(record.Plan) > 0 {
-		booked = toJSON(record.Plan)
+	if record.Plan != nil {
+		booked = toJSON(record.Plan())
 	}
 	b.add(putJob, int64(j.ID), orNull(j.Spec.Name), string(j.State), finished, toJSON(j), booked)
 	if record.NewSpec {

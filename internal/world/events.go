@@ -81,12 +81,13 @@ type Ticket uint64
 
 // Submit asks for a job to be accepted. Spec must have passed Validate.
 type Submit struct {
-	Ticket  Ticket
-	Key     string
-	Spec    *job.Spec
-	Settled map[job.ID]job.State // the final states of those in Spec.After that have left the engine
-	Quote   bool                 // answer, and book nothing
-	Offers  bool                 // a refusal should come with offers
+	Ticket   Ticket
+	Key      string
+	Spec     *job.Spec
+	Settled  map[job.ID]job.State // the final states of those in Spec.After that have left the engine
+	Quote    bool                 // answer, and book nothing
+	Offers   bool                 // a refusal should come with offers
+	Frontier bool                 // with Quote: answer only with Offers that trade time for money, or a Reason why there are none
 }
 
 // Cancel asks for a job to be stopped.
@@ -101,6 +102,7 @@ type Extend struct {
 	Job      job.ID
 	Limit    unit.Duration // for every step
 	Deadline unit.Time
+	Budget   unit.Money
 }
 
 // Service asks for hosts to be taken out of service, or put back. Unless forced, it is refused if it

@@ -4,6 +4,7 @@ import (
 	"errors"
 
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/ranges"
 	"charter/internal/site"
@@ -24,29 +25,39 @@ type Output struct {
 
 // Records are rows to write. All the rows of unfinished work are what an engine recovers from.
 type Records struct {
-	Jobs      []JobRecord
-	Grants    []*plan.Grant
-	Released  []plan.GrantID // grants to delete
-	Attempts  []Attempt
-	Hosts     []HostRecord
-	LastJob   job.ID
-	LastGrant plan.GrantID
+	Jobs        []JobRecord
+	Grants      []*plan.Grant
+	Released    []plan.GrantID // grants to delete
+	Attempts    []Attempt
+	Hosts       []HostRecord
+	Machines    []*ledger.Machine // for recovery, all that are not Gone, whether or not their jobs have finished
+	Paces       []PaceRecord      // a later one replaces an earlier for the same trial
+	LastJob     job.ID
+	LastGrant   plan.GrantID
+	LastMachine ledger.MachineID
 }
 
-// JobRecord is a job and the slots that are booked for its waiting tasks.
+// JobRecord is a job, and what is booked for its waiting tasks.
 type JobRecord struct {
 	Job     *job.Job
-	Plan    []*plan.Segment
-	NewSpec bool // the job is new, or its Spec has been replaced
+	Plan    func() plan.Plan // nil if it has none. A large plan takes time to list, and a replay stores none
+	NewSpec bool             // the job is new, or its Spec has been replaced
+}
+
+// PaceRecord is what has been learned of a profile's speed.
+type PaceRecord struct {
+	plan.Trial
+	plan.Pace
 }
 
 // Attempt is one try at a task that has ended.
 type Attempt struct {
-	Job    job.ID
-	Step   int
-	Task   job.Task
-	Hosts  ranges.Set
-	Result job.Result
+	Job      job.ID
+	Step     int
+	Task     job.Task
+	Hosts    ranges.Set
+	Machines []ledger.MachineID
+	Result   job.Result
 }
 
 // HostRecord is what an operator has said about a host.
@@ -55,7 +66,7 @@ type HostRecord struct {
 	Service site.Service
 }
 
-// Effect is an order to a Driver. Every effect is idempotent.
+// Effect is an order to a Driver, or an Order to a Provider. Every effect is idempotent.
 type Effect interface{ effect() }
 
 // Start orders a grant to be run. For a grant that the driver knows, it starts nothing anew: it sets
@@ -133,6 +144,9 @@ type Answer struct {
 	DoneBy   unit.Time       // zero for a best-effort job
 	Expected unit.Time       // the finish if tasks take their estimates; zero for a best-effort job
 	Plan     []*plan.Segment // in order of start
+	Rentals  []*plan.Rental  // by number
+	AtMost   unit.Money      // the cap: the job's budget, unless nothing could ever be rented for it
+	Cost     unit.Money      // that is expected
 	Moved    int             // how many other jobs' plans were changed for it
 
 	Reason string // of a refusal

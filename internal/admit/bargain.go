@@ -1,0 +1,133 @@
+package admit
+
+import (
+	"cmp"
+	"fmt"
+
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/unit"
+)
+
+// bargain is an offer that rents, and the plan that backs it.
+type bargain struct {
+	job.Offer
+	plan plan.Plan
+}
+
+const cent = unit.Dollar / 100
+
+// Cents rounds an amount up to what can be typed as a budget.
+func Cents(m unit.Money) unit.Money { return (m + cent - 1) / cent * cent }
+
+// leastBudget returns the cheapest way to meet a demand's deadline.
+func (q Question) leastBudget(d plan.Demand) (bargain, bool) {
+	spent := q.Spec.Budget - d.Money
+	d.Goal, d.Money = job.Cheapest, unit.MaxMoney
+	solution, found := q.solve(d)
+	return bargain{job.Offer{Budget: Cents(spent + solution.Held())}, solution.Plan}, found
+}
+
+// earliestDeadline returns the soonest that a demand can be met with its money.
+func (q Question) earliestDeadline(d plan.Demand) (bargain, bool) {
+	d.Goal, d.Due = job.Soonest, q.Now.Add(job.Horizon/2)
+	solution, found := q.solve(d)
+	return bargain{job.Offer{Deadline: q.deadlineFor(plan.End(solution.Segments))}, solution.Plan}, found
+}
+
+// deadlineFor returns the first whole minute that is late enough a deadline for a plan that ends at a time.
+func (q Question) deadlineFor(end unit.Time) unit.Time {
+	return q.Room.Site.Margin.Deadline(q.Now.Add(-q.delay), end).Ceil(unit.Minute)
+}
+
+// bargains returns the least budget and the earliest deadline with which a demand could be met or, if no
+// budget would do, the two together. The reason says what renting would take.
+func (q Question) bargains(d plan.Demand) (reason string, all []bargain) {
+	cheapest, affordable := q.leastBudget(d)
+	if affordable && cheapest.Budget > q.Spec.Budget {
+		reason, all = fmt.Sprintf("renting costs %v at the time limits", cheapest.Budget), append(all, cheapest)
+	} else if affordable {
+		reason = "the fleet policy found no plan"
+	}
+	if q.Spec.Kind != job.Deadline {
+		return reason, all
+	}
+	if soonest, found := q.earliestDeadline(d); found && d.Money > 0 && soonest.Deadline > q.Spec.Deadline {
+		all = append(all, soonest)
+	}
+	if affordable {
+		return reason, all
+	}
+	rich := d
+	rich.Money = unit.MaxMoney
+	fastest, found := q.earliestDeadline(rich)
+	if !found {
+		return "", all
+	}
+	both := q.priced(d, fastest)
+	if len(all) == 0 || both.Deadline < all[0].Deadline {
+		all = append(all, both)
+	}
+	return fmt.Sprintf("with any budget it takes %v", plan.End(fastest.plan.Segments).Sub(q.Now).Ceil(unit.Second)), all
+}
+
+// priced adds the least budget to an offer of a deadline.
+func (q Question) priced(d plan.Demand, b bargain) bargain {
+	d.Due, d.Old = q.Room.Site.Margin.Due(q.Now.Add(-q.delay), b.Deadline), b.plan
+	if cheapest, found := q.leastBudget(d); found {
+		b.plan = cheapest.plan
+	}
+	b.Budget = Cents(q.Spec.Budget - d.Money + b.plan.Held())
+	return b
+}
+
+// RefuseExtension says why a job that is under way cannot have new terms, for which it has a demand.
+func (q Question) RefuseExtension(d *plan.Demand) Refusal {
+	q, later := q.taking(job.Offer{}, Typing), *d
+	later.Now = q.Now
+	reason, bargains := q.bargains(later)
+	r := Refusal{Reason: noFleet(reason)}
+	for _, b := range bargains {
+		r.Offers = append(r.Offers, b.Offer)
+	}
+	return r
+}
+
+func noFleet(reason string) string {
+	if reason == "" {
+		return "no machines can be rented for it in time"
+	}
+	return reason
+}
+
+// Frontier returns offers that trade time for money, from the soonest to the cheapest.
+func (q Question) Frontier() Refusal {
+	const effort, mostRows = QuoteEffort / 4, 8
+	var r Refusal
+	if reason := TooLarge(q.Room.Site, q.Spec); reason != "" || !q.MayRent() {
+		return Refusal{Reason: cmp.Or(reason, "nothing can be rented for it, so there is no trade between time and money")}
+	}
+	q = q.taking(job.Offer{}, Typing)
+	d, _ := q.demand(effort)
+	rich := d
+	rich.Money = unit.MaxMoney
+	b, found := q.earliestDeadline(rich)
+	if !found {
+		return Refusal{Reason: noFleet("")}
+	}
+	shortest := b.Deadline.Sub(max(q.Now, d.Opens))
+	for _, percent := range []unit.Duration{25, 25, 50, 100, 100, 400, 800, 1600, 3200, 0} {
+		b = q.priced(d, b)
+		// A row must be worth its wait.
+		if n := len(r.Offers); n == 0 || n < mostRows && b.Budget < r.Offers[n-1].Budget-r.Offers[n-1].Budget/100 {
+			row := b
+			row.Deadline = min(b.Deadline, q.deadlineFor(plan.End(b.plan.Segments)))
+			r.add(row.Offer, plan.Change{Add: b.plan.Segments, AddRentals: b.plan.Rentals})
+		}
+		b.Deadline = min(b.Deadline.Add(shortest*percent/100), q.Now.Add(job.Horizon/2)).Ceil(unit.Minute)
+	}
+	if own := q.soonest(); own != nil && (len(r.Offers) == 0 || r.Offers[len(r.Offers)-1].Budget > 0) {
+		r.add(job.Offer{Deadline: q.deadlineFor(plan.End(own))}, plan.Change{Add: own})
+	}
+	return r
+}

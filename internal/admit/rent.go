@@ -1,0 +1,84 @@
+package admit
+
+import (
+	"cmp"
+	"slices"
+
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/unit"
+)
+
+// QuoteEffort is how hard a fleet is sought for a new job.
+const QuoteEffort = 100
+
+// MayRent reports whether anything could be rented for the job, within some budget.
+func (q Question) MayRent() bool {
+	return len(q.Offerings) > 0 && q.Ready <= q.Now.Add(job.Horizon)
+}
+
+// Rent asks the fleet policy for a plan on own hosts and rented machines, which moves no other job.
+func (q Question) Rent(effort int) Proposal {
+	if !q.MayRent() || q.Spec.Budget == 0 {
+		return Proposal{}
+	}
+	d, leeway := q.demand(effort)
+	if !q.Spec.Promised() {
+		return q.rentAtOnce(d)
+	}
+	solution, found := q.solve(d)
+	return proposed(solution, found, leeway)
+}
+
+func proposed(s plan.Solution, found bool, leeway unit.Duration) Proposal {
+	return Proposal{Found: found, Change: plan.Change{Add: s.Segments, AddRentals: s.Rentals}, Leeway: leeway, Outlook: s.Outlook, Memo: s.Memo}
+}
+
+// demand returns the job's demand, and how long it may wait if it is to start now.
+func (q Question) demand(effort int) (plan.Demand, unit.Duration) {
+	s := q.Room.Site
+	j := &job.Job{ID: q.Job, Spec: q.Spec, Progress: make([]job.Progress, len(q.Spec.Steps)), Fleet: new(job.Fleet)}
+	// The search takes time, and its plan must not be stale when it is done.
+	d := plan.NewDemand(q.Room, q.Now.Add(s.Start), j, q.Offerings, func(i int) *plan.Costs {
+		return new(plan.CostsOf(s, &q.Spec.Steps[i], false))
+	})
+	var leeway unit.Duration
+	if q.Spec.Kind == job.Immediate {
+		leeway = s.Start + q.slowestBoot()
+	}
+	d.Opens, d.Due, d.Effort = max(plan.Opens(s, q.Spec), q.Ready), q.due().Add(leeway), effort
+	return *d, leeway
+}
+
+func (q Question) slowestBoot() unit.Duration {
+	return slices.MaxFunc(q.Offerings, func(a, b *plan.Offering) int { return cmp.Compare(a.Boot, b.Boot) }).Boot
+}
+
+// solve seeks a plan for a demand's goal. Whether there is a plan should not depend on that, so if it finds
+// none it tries the other.
+func (q Question) solve(d plan.Demand) (plan.Solution, bool) {
+	if solution, found := q.Fleet.Plan(new(d)); found {
+		return solution, true
+	}
+	d.Goal = map[job.Goal]job.Goal{job.Cheapest: job.Soonest, job.Soonest: job.Cheapest}[d.Goal]
+	return q.Fleet.Plan(&d)
+}
+
+// rentAtOnce plans a job that has no deadline: for the soonest end within its budget or, unless that is its
+// goal, for the cheapest that takes at most a quarter longer.
+func (q Question) rentAtOnce(d plan.Demand) Proposal {
+	goal := d.Goal
+	d.Goal = job.Soonest
+	solution, found := q.solve(d)
+	aim := plan.End(solution.Segments)
+	if found && goal == job.Cheapest {
+		aim = aim.Add(aim.Sub(max(d.Now, d.Opens)) / 4)
+		d.Goal, d.Due, d.Old = goal, aim, solution.Plan
+		if cheaper, found := q.Fleet.Plan(&d); found {
+			solution = cheaper
+		}
+	}
+	p := proposed(solution, found, 0)
+	p.Aim = aim
+	return p
+}

@@ -1,0 +1,141 @@
+package engine
+
+import (
+	"charter/internal/guard"
+	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+// fleetState is what the engine remembers of a job's tactics. A restart may forget it.
+type fleetState struct {
+	memo any       // the policy's
+	next unit.Time // when the policy is next due
+
+	listed bool      // in Engine.inReview
+	alarm  unit.Time // the latest for which it is in Engine.reviews
+
+	// Under a policy that plans:
+	drifted      bool // from its plan, so there may be a better one
+	searching    bool
+	ended, tasks int // since the last plan, and in all
+
+	overruled bool // the last moves of a policy that steers were not allowed
+}
+
+// review notes that something has happened to a job that may rent, and whether its plan did not foresee that.
+func (e *Engine) review(r *record, drifted bool) {
+	if r.Fleet == nil {
+		return
+	}
+	if r.fleet.drifted = r.fleet.drifted || drifted; !r.fleet.listed {
+		r.fleet.listed, e.inReview = true, append(e.inReview, r)
+	}
+}
+
+func (e *Engine) reviewAt(r *record, at unit.Time) {
+	if at != r.fleet.alarm {
+		r.fleet.alarm = at
+		e.reviews.Push(at, r)
+	}
+}
+
+// reviewFleets gives a turn to each job in review that rents, or lacks the money to.
+func (e *Engine) reviewFleets(turn func(*record)) {
+	for e.reviews.Next() <= e.now {
+		if at, r := e.reviews.Next(), e.reviews.Pop(); at == r.fleet.alarm {
+			r.fleet.alarm = 0
+			e.review(r, false)
+		}
+	}
+	listed := e.inReview
+	e.inReview = nil
+	for _, r := range listed {
+		if r.fleet.listed = false; !r.State.Final() && !r.Stopping && (e.book.Rents(r.ID) || e.book.End(r.ID) == unit.Never) {
+			turn(r)
+		}
+	}
+}
+
+// steer carries out what a policy wants done now, as far as the guard allows.
+func (e *Engine) steer(r *record) {
+	f := &r.fleet
+	switch opens := plan.Opens(e.site, r.Spec); {
+	case e.book.End(r.ID) == unit.Never:
+		f.overruled = true
+		e.replan(r)
+		return
+	case opens > e.now:
+		e.reviewAt(r, opens)
+		return
+	case r.waitsFor > 0 || !r.waits() || f.overruled && e.now < f.next:
+		return
+	}
+	defer e.queue.Protect(e.now, e.book)()
+	d := guard.Demand(e.book, e.now, r.Job)
+	d.Memo = f.memo
+	moves := e.steering.Steer(d)
+	moves.Next = min(max(moves.Next, e.now.Add(1)), e.now.Add(unit.Hour))
+	booked, whole := guard.Steer(e.book, r.Job, d, moves)
+	if f.memo, f.next, f.overruled = moves.Memo, moves.Next, !booked; !whole {
+		e.overrides++
+	}
+	if !booked {
+		// The fallback has its turn before the policy is heard again.
+		f.next = max(f.next, e.now.Add(unit.Second+e.book.End(r.ID).Sub(e.now)/64))
+	}
+	e.reviewAt(r, f.next)
+	e.rebooked(r)
+}
+
+// salvage plans again a job that has tasks with no slot.
+func (e *Engine) salvage(r *record) {
+	old := e.book.Plan(r.ID)
+	if !guard.Mend(e.book, e.now, r.Job, r.Target(), old) {
+		guard.Salvage(e.book, e.now, r.Job, old)
+	}
+	e.rebooked(r)
+}
+
+// rebooked takes note of a job's new plan.
+func (e *Engine) rebooked(r *record) {
+	if r.Risk != "" {
+		guard.Tighten(e.book, r.Job)
+		e.assess(r, r.Risk)
+	}
+	if e.touch(r); len(e.site.Pools) > 0 {
+		e.freed, e.loose = true, true
+	}
+}
+
+// expect records how a plan of the job's rentals is expected to turn out.
+func (r *record) expect(outlook plan.Outlook) {
+	r.Fleet.Finish, r.Fleet.Cost = outlook.Finish, r.Fleet.Spent+outlook.Cost
+}
+
+// learn takes note of how long a task took that ran from its beginning to its end.
+func (e *Engine) learn(g *grant, took unit.Duration) {
+	r, step := g.job, &g.job.Spec.Steps[g.Step]
+	expected, learned := g.Speed.Scale(plan.Likely(step)), 1.0
+	if where := e.book.Granted(g.ID).Place; where.Rented() && step.Profile != "" {
+		o := e.book.Machine(r.ID, where[0].Rental).Offering
+		learned = e.experience.Learned(step.Profile, o)
+		for _, trial := range [...]plan.Trial{{Profile: step.Profile, Type: o.Name}, {Profile: step.Profile}} {
+			pace := e.experience.Paces[trial]
+			pace = plan.Pace{Tasks: pace.Tasks + 1, Took: pace.Took + took, Expected: pace.Expected + expected}
+			e.experience.Paces[trial] = pace
+			e.out.Records.Paces = append(e.out.Records.Paces, world.PaceRecord{Trial: trial, Pace: pace})
+		}
+	}
+	r.Fleet.Took, r.Fleet.Expected = r.Fleet.Took+took, r.Fleet.Expected+max(1, unit.Duration(float64(expected)*learned))
+}
+
+// offerings returns what could be rented for a job, or be quoted for it.
+func (e *Engine) offerings(spec *job.Spec, quote bool) []*plan.Offering {
+	offerings := plan.Offerings(e.site, spec)
+	if quote {
+		return offerings
+	}
+	return plan.Launchable(e.site, offerings)
+}

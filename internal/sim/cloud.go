@@ -1,0 +1,129 @@
+package sim
+
+import (
+	"maps"
+	"slices"
+
+	"charter/internal/heap"
+	"charter/internal/ledger"
+	"charter/internal/plan"
+	"charter/internal/site"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+// clouds does in virtual time what the providers do. It keeps its own record of each machine.
+type clouds struct {
+	hosts    *hosts
+	machines map[ledger.MachineID]*Machine
+	agenda   heap.Heap[*Machine]
+	inUse    map[string]unit.Resources // of each pool's quota
+}
+
+// Machine is a rented machine, as its provider saw it.
+type Machine struct {
+	ledger.Machine // with times on the simulation's clock; Ready is Never unless it came up
+
+	due     unit.Time // of its launch or its boot, whichever is to come
+	fate    launchFate
+	skew    unit.Duration // of the clock in which its life is reported
+	journal []world.Event
+
+	executions map[plan.GrantID]*execution
+}
+
+// launchFate is how a launch will go.
+type launchFate struct {
+	lag     unit.Duration
+	refusal ledger.Ending // empty if there is a machine to be had
+	boot    unit.Duration
+}
+
+func (c *clouds) do(order world.Order) {
+	h, row := c.hosts, order.For()
+	m := c.machines[row.ID]
+	if m == nil {
+		m = &Machine{Machine: ledger.Machine{ID: row.ID, Job: row.Job, Pool: row.Pool, Type: row.Type, Size: row.Size, Tariff: row.Tariff, State: ledger.Wished, Ready: unit.Never}}
+		c.machines[m.ID], m.executions = m, map[plan.GrantID]*execution{}
+		if rent, isRent := order.(world.Rent); isRent {
+			cloud, _ := h.site.CloudNamed(m.Pool)
+			m.fate = h.scene.launches(m, h.site.Clouds[cloud].Boot+plan.Staging(h.site, rent.Spec))
+			m.due = h.now.Add(m.fate.lag)
+		}
+	}
+	if _, isRent := order.(world.Rent); m.State == ledger.Gone || isRent && row.Funded <= m.Funded {
+		for _, event := range m.journal {
+			h.scene.tell(m, event)
+		}
+	} else if isRent {
+		m.Funded = row.Funded
+		c.agenda.Push(m.next(), m)
+	} else {
+		c.end(m, ledger.GivenBack)
+	}
+}
+
+// next returns when something next happens to a machine by itself.
+func (m *Machine) next() unit.Time {
+	switch m.State {
+	case ledger.Wished:
+		return m.due
+	case ledger.Booting:
+		return min(m.due, m.Life.Start.Add(m.Funded))
+	case ledger.Up:
+		return m.Life.Start.Add(m.Funded)
+	}
+	return unit.Never
+}
+
+// step does what is first on the agenda, if that still stands.
+func (c *clouds) step() {
+	h, m := c.hosts, c.agenda.Pop()
+	switch {
+	case m.next() != h.now:
+		return
+	case m.State == ledger.Wished:
+		c.launch(m)
+	case m.Life.Start.Add(m.Funded) == h.now:
+		c.end(m, ledger.Unfunded)
+	default:
+		m.State, m.Ready = ledger.Up, h.now
+		c.report(m, world.Booted{Machine: m.ID})
+	}
+	if m.State != ledger.Gone {
+		c.agenda.Push(m.next(), m)
+	}
+}
+
+func (c *clouds) launch(m *Machine) {
+	h, used := c.hosts, c.inUse[m.Pool].Plus(site.QuotaFor(m.Size))
+	switch cloud, _ := h.site.CloudNamed(m.Pool); {
+	case m.fate.refusal != "":
+		c.end(m, m.fate.refusal)
+	case !h.site.Clouds[cloud].Quota.Amount().Covers(used):
+		c.end(m, ledger.OverQuota)
+	default:
+		c.inUse[m.Pool], m.skew = used, h.skew
+		m.State, m.Billed, m.Life.Start, m.due = ledger.Booting, true, h.now, h.now.Add(m.fate.boot)
+		c.report(m, world.Launched{Machine: m.ID, At: h.now.Add(m.skew)})
+	}
+}
+
+// end ends a machine, and its tasks with it.
+func (c *clouds) end(m *Machine, why ledger.Ending) {
+	h := c.hosts
+	for _, id := range slices.Sorted(maps.Keys(m.executions)) {
+		m.executions[id].vanish()
+	}
+	gone := world.Gone{Machine: m.ID, Billed: m.Billed, Ending: why}
+	if m.State, m.Ending = ledger.Gone, why; m.Billed {
+		m.Life.End, c.inUse[m.Pool] = h.now, c.inUse[m.Pool].Minus(site.QuotaFor(m.Size))
+		gone.Life = m.Life.Start.Add(m.skew).For(m.Life.Length())
+	}
+	c.report(m, gone)
+}
+
+func (c *clouds) report(m *Machine, event world.Event) {
+	m.journal = append(m.journal, event)
+	c.hosts.scene.tell(m, event)
+}
