@@ -4,12 +4,14 @@ import (
 	"cmp"
 	"fmt"
 
+	"charter/internal/fleet"
 	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/unit"
 )
 
-// bargain is an offer that rents, and the plan that backs it.
+// bargain is an offer that rents, and the plan that backs it. No policy has a hand in it: a job that takes
+// the offer is booked on that plan if the policy finds none.
 type bargain struct {
 	job.Offer
 	plan plan.Plan
@@ -24,14 +26,14 @@ func Cents(m unit.Money) unit.Money { return (m + cent - 1) / cent * cent }
 func (q Question) leastBudget(d plan.Demand) (bargain, bool) {
 	spent := q.Spec.Budget - d.Money
 	d.Goal, d.Money = job.Cheapest, unit.MaxMoney
-	solution, found := q.solve(d)
+	solution, found := solve(fleet.Search, d)
 	return bargain{job.Offer{Budget: Cents(spent + solution.Held())}, solution.Plan}, found
 }
 
 // earliestDeadline returns the soonest that a demand can be met with its money.
 func (q Question) earliestDeadline(d plan.Demand) (bargain, bool) {
 	d.Goal, d.Due = job.Soonest, q.Now.Add(job.Horizon/2)
-	solution, found := q.solve(d)
+	solution, found := solve(fleet.Search, d)
 	return bargain{job.Offer{Deadline: q.deadlineFor(plan.End(solution.Segments))}, solution.Plan}, found
 }
 

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"charter/internal/fleet"
 	"charter/internal/job"
 	"charter/internal/plan"
 	"charter/internal/unit"
@@ -26,7 +27,7 @@ func (q Question) Rent(effort int) Proposal {
 	if !q.Spec.Promised() {
 		return q.rentAtOnce(d)
 	}
-	solution, found := q.solve(d)
+	solution, found := solve(q.Fleet.Plan, d)
 	return proposed(solution, found, leeway)
 }
 
@@ -56,12 +57,12 @@ func (q Question) slowestBoot() unit.Duration {
 
 // solve seeks a plan for a demand's goal. Whether there is a plan should not depend on that, so if it finds
 // none it tries the other.
-func (q Question) solve(d plan.Demand) (plan.Solution, bool) {
-	if solution, found := q.Fleet.Plan(new(d)); found {
+func solve(search func(*plan.Demand) (plan.Solution, bool), d plan.Demand) (plan.Solution, bool) {
+	if solution, found := search(new(d)); found {
 		return solution, true
 	}
 	d.Goal = map[job.Goal]job.Goal{job.Cheapest: job.Soonest, job.Soonest: job.Cheapest}[d.Goal]
-	return q.Fleet.Plan(&d)
+	return search(&d)
 }
 
 // rentAtOnce plans a job that has no deadline: for the soonest end within its budget or, unless that is its
@@ -69,16 +70,17 @@ func (q Question) solve(d plan.Demand) (plan.Solution, bool) {
 func (q Question) rentAtOnce(d plan.Demand) Proposal {
 	goal := d.Goal
 	d.Goal = job.Soonest
-	solution, found := q.solve(d)
-	aim := plan.End(solution.Segments)
-	if found && goal == job.Cheapest {
-		aim = aim.Add(aim.Sub(max(d.Now, d.Opens)) / 4)
-		d.Goal, d.Due, d.Old = goal, aim, solution.Plan
-		if cheaper, found := q.Fleet.Plan(&d); found {
-			solution = cheaper
-		}
+	solution, found := solve(fleet.Search, d)
+	if !found {
+		return Proposal{}
 	}
-	p := proposed(solution, found, 0)
-	p.Aim = aim
+	if d.Goal, d.Due, d.Old = goal, plan.End(solution.Segments), solution.Plan; goal == job.Cheapest {
+		d.Due = d.Due.Add(d.Due.Sub(max(d.Now, d.Opens)) / 4)
+	}
+	if better, found := q.Fleet.Plan(&d); found {
+		solution = better
+	}
+	p := proposed(solution, true, 0)
+	p.Aim = d.Due
 	return p
 }

@@ -143,7 +143,7 @@ func (e *Engine) rebook(r *record, spec *job.Spec, due unit.Time) (plan.Change, 
 	} else if change, unmet := guard.Lengthen(e.book, e.now, r.Job); unmet == nil {
 		return change, refusal
 	} else {
-		refusal = admit.Question{Room: unmet.Room, Fleet: guard.Fleet{}, Now: e.now, Spec: spec}.RefuseExtension(unmet)
+		refusal = admit.Question{Room: unmet.Room, Now: e.now, Spec: spec}.RefuseExtension(unmet)
 	}
 	r.Spec = oldSpec
 	e.book.Review(r.ID)

@@ -153,7 +153,7 @@ func (e *Engine) searched(ev searched) {
 	e.repair()
 	release := e.queue.Protect(e.now, e.book)
 	named := e.checkNames(ev.request) == nil
-	accepted := named && (e.take(ev.request, ev.alias, ev.proposal) || !ev.proposal.Found && e.acceptAsOffered(ev.request, true))
+	accepted := named && (e.take(ev.request, ev.alias, ev.proposal) || e.acceptAsOffered(ev.request, true))
 	switch release(); {
 	case accepted:
 	case ev.proposal.Found || !named:

@@ -54,8 +54,13 @@ func forSeeds(t *testing.T, test func(*testing.T, uint64)) {
 
 func newChaos(t *testing.T, seed uint64, tamper func(*plan.Policies)) *chaos {
 	t.Helper()
+	return newChaosOn(t, seed, chaosSite, tamper)
+}
+
+func newChaosOn(t *testing.T, seed uint64, siteFile string, tamper func(*plan.Policies)) *chaos {
+	t.Helper()
 	c := &chaos{Rand: rand.New(rand.NewPCG(seed, 0)), answers: map[bool]int{}}
-	s, err := site.Parse("site.yaml", []byte(chaosSite), site.Options{Simulated: true})
+	s, err := site.Parse("testdata/cloud/site.yaml", []byte(siteFile), site.Options{Simulated: true})
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -133,6 +138,9 @@ func (c *chaos) drawSpec() *job.Spec {
 		}
 		spec.Steps = append(spec.Steps, step)
 	}
+	if len(c.site.Clouds) > 0 {
+		c.letRent(spec)
+	}
 	return spec
 }
 
@@ -147,7 +155,11 @@ func (c *chaos) act() {
 		c.ask(func(t world.Ticket) world.Event { return world.Cancel{Ticket: t, Job: id} }, ignore)
 	case 1:
 		c.ask(func(t world.Ticket) world.Event {
-			return world.Extend{Ticket: t, Job: id, Limit: pick(c, 0, 4*unit.Minute), Deadline: pick(c, 0, c.clock().Add(c.upTo(unit.Hour)))}
+			request := world.Extend{Ticket: t, Job: id, Limit: pick(c, 0, 4*unit.Minute), Deadline: pick(c, 0, c.clock().Add(c.upTo(unit.Hour)))}
+			if len(c.site.Clouds) > 0 {
+				request.Budget = pick(c, 0, unit.Dollar)
+			}
+			return request
 		}, ignore)
 	case 2:
 		request := pick(c, world.Service{Drain: true}, world.Service{Drain: true, Within: unit.Minute}, world.Service{Resume: true},
@@ -211,6 +223,7 @@ func (c *chaos) play() {
 		c.ask(func(t world.Ticket) world.Event { return world.Service{Ticket: t, Hosts: all, Resume: true} }, func(world.Answer) {})
 	})
 	c.run()
+	c.topUp()
 	c.witness.checkSettled()
 	c.checkAllIsFree()
 	if c.answers[true] == 0 || c.answers[false] == 0 {

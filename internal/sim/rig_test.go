@@ -130,6 +130,10 @@ func (r *rig) send(effect world.Effect) {
 	var id plan.GrantID
 	var hosts ranges.Set
 	switch e := effect.(type) {
+	case world.Order:
+		r.hosts.do(effect)
+		r.witness.checkOrdered(e.For())
+		return
 	case world.Notify:
 		r.notified(e)
 	case world.Start:

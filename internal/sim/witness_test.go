@@ -57,7 +57,7 @@ func (w *witness) began(x *execution) {
 	w.require(w.givenUp[task] || !slices.Contains(w.attempts[task], job.Succeeded), "task %v runs again after it was done", task)
 	w.require(w.givenUp[task] || x.Tasks[0].Attempt == len(w.attempts[task])+1, "task %v calls its attempt %d after %v", task, x.Tasks[0].Attempt, w.attempts[task])
 	w.require(w.faulty || w.clock() >= spec.Start, "task %v starts before %d", task, spec.Start)
-	w.require(x.Hosts.Len() == step.Nodes && x.Size.Covers(step.Need), "task %v has hosts %v of %v", task, x.Hosts, x.Size)
+	w.require(x.Hosts.Len()+len(x.Machines) == step.Nodes && x.Size.Covers(step.Need), "task %v has hosts %v of %v", task, x.Hosts, x.Size)
 	for _, parent := range step.After {
 		w.require(w.succeeded(x.Job, parent), "task %v starts before step %d is done", task, parent)
 	}
@@ -74,14 +74,15 @@ func (w *witness) began(x *execution) {
 	}
 	w.require(abreast <= step.AtOnce(), "task %v is one of %d at once", task, abreast)
 	w.running[x.ID] = x
+	w.checkMachines(x)
 	for host := range x.Hosts.All() {
 		w.checkHost(host, nil)
 	}
 }
 
 func (w *witness) enters(x *execution, phase Phase) {
-	pool := &w.site.Pools[w.site.Hosts[x.Hosts[0].Low].Pool]
-	w.require(phase != Paused || x.step().Interrupt == job.Pause && !pool.Exclusive, "task %v may not be paused", x.task())
+	shared := x.Machines == nil && !w.site.Pools[w.site.Hosts[x.Hosts[0].Low].Pool].Exclusive
+	w.require(phase != Paused || x.step().Interrupt == job.Pause && shared, "task %v may not be paused", x.task())
 	if x.phase == Paused && phase == Running {
 		for host := range x.Hosts.All() {
 			w.checkHost(host, x)
@@ -127,7 +128,10 @@ func (w *witness) ended(x *execution, result job.Result) {
 
 func (w *witness) checkAnswer(a world.Answer) {
 	w.require(!a.Accepted || a.Job == 0 || w.disk.jobs[a.Job] != nil, "job %d is acknowledged, and not on disk", a.Job)
-	w.require(a.Accepted || a.Err != nil || a.Reason != "", "a refusal has no reason")
+	w.require(a.Accepted || a.Err != nil || a.Reason != "" || len(a.Offers) > 0, "a refusal has no reason")
+	if row := w.disk.jobs[a.Job]; row != nil && row.Job.Fleet != nil && a.Plan != nil {
+		w.require(a.AtMost == row.Job.Spec.Budget, "job %d is told of a cap of %v, and is held to %v", a.Job, a.AtMost, row.Job.Spec.Budget)
+	}
 }
 
 func (w *witness) checkRecords(records *world.Records) {
@@ -192,7 +196,7 @@ func (w *witness) checkRoom(at unit.Time, slots []*plan.Segment) {
 	}
 	for _, s := range slots {
 		for _, share := range s.Place {
-			if host, _ := w.site.HostNumber(share.Group); s.Span.Overlaps(at.For(1)) {
+			if host, own := w.site.HostNumber(share.Group); own && s.Span.Overlaps(at.For(1)) {
 				need := heldAt(at, s.Pauses, w.disk.jobs[s.Job].Job.Spec.Steps[s.Step].Need)
 				w.require(take(host, share.Nodes*s.Width, need), "at %d, host %d (or its pool) is overbooked", at, host)
 			}
@@ -238,5 +242,6 @@ func (w *witness) checkSettled() {
 			w.require(j.Risk != "" || j.Finished <= j.DoneBy, "job %d was late, and no cause is given", j.ID)
 		}
 	}
+	w.checkLedger()
 	w.require(w.engine.Idle() && len(w.disk.grants)+len(w.hosts.executions) == 0, "something is left over")
 }

@@ -1,0 +1,80 @@
+package sim
+
+import (
+	"math"
+	"math/big"
+
+	"charter/internal/job"
+	"charter/internal/ledger"
+	"charter/internal/unit"
+)
+
+// This is the witness's part on rented machines. It goes by the provider's records and the site's prices.
+
+// billFor returns what the provider charges for a machine that lives so long, in its own arithmetic.
+func (w *witness) billFor(m *Machine, life unit.Duration) unit.Money {
+	cloud, _ := w.site.CloudNamed(m.Pool)
+	tariff := w.site.Clouds[cloud].TypeNamed(m.Type).Tariff
+	units := int64(math.Ceil(float64(max(life, tariff.Minimum)) / float64(tariff.Unit)))
+	exact := big.NewRat(units*int64(tariff.Unit)*int64(tariff.Hourly), int64(unit.Hour))
+	bill := new(big.Int).Quo(exact.Num(), exact.Denom()).Int64()
+	if !exact.IsInt() {
+		bill++
+	}
+	return unit.Money(bill)
+}
+
+// checkCap checks that a job's bill would stay within its cap, even if the server never came back.
+func (w *witness) checkCap(id job.ID) {
+	var worst unit.Money
+	for _, m := range w.hosts.clouds.machines {
+		switch {
+		case m.Job != id:
+		case m.State != ledger.Gone:
+			worst += w.billFor(m, m.Funded)
+		case m.Billed:
+			worst += w.billFor(m, m.Life.Length())
+		}
+	}
+	budget := w.disk.jobs[id].Job.Spec.Budget
+	w.require(worst <= budget, "job %d may be billed %v, and its cap is %v", id, worst, budget)
+}
+
+func (w *witness) checkOrdered(row *ledger.Machine) {
+	stored := w.disk.machines[row.ID]
+	w.require(stored.Funded >= row.Funded && stored.Job == row.Job, "machine %d is ordered with no money held on disk", row.ID)
+	w.checkCap(row.Job)
+}
+
+// checkMachines checks a task that begins on rented machines.
+func (w *witness) checkMachines(x *execution) {
+	for _, id := range x.Machines {
+		m, used, gpus := w.hosts.clouds.machines[id], unit.Resources{}, map[int]bool{}
+		w.require(m.State == ledger.Up && m.Job == x.Job, "task %v begins on machine %d, which is %s and for job %d", x.task(), id, m.State, m.Job)
+		for _, other := range w.running {
+			for rank, on := range other.Machines {
+				if on != id {
+					continue
+				}
+				used = used.Plus(other.Size)
+				for i := 0; other.GPUs != nil && i < len(other.GPUs[rank]); i++ {
+					gpus[other.GPUs[rank][i]] = true
+				}
+			}
+		}
+		w.require(m.Size.Covers(used) && len(gpus) == int(used.GPUs), "machine %d holds %v", id, used)
+	}
+}
+
+// checkLedger checks the end of a run: no machine is left, and the ledger has the provider's bill for each.
+func (w *witness) checkLedger() {
+	w.require(len(w.disk.machines) == len(w.hosts.clouds.machines), "the ledger has %d machines, and the provider %d", len(w.disk.machines), len(w.hosts.clouds.machines))
+	for id, m := range w.hosts.clouds.machines {
+		row, bill := w.disk.machines[id], unit.Money(0)
+		if m.Billed {
+			bill = w.billFor(m, m.Life.Length())
+		}
+		w.require(m.State == ledger.Gone && row.State == ledger.Gone, "machine %d is %s, and %s in the ledger", id, m.State, row.State)
+		w.require(row.Spent(unit.Never) == bill, "machine %d is billed %v, and the ledger has %v", id, bill, row.Spent(unit.Never))
+	}
+}
