@@ -47,7 +47,7 @@ func (q Question) demand(effort int) (plan.Demand, unit.Duration) {
 	if q.Spec.Kind == job.Immediate {
 		leeway = s.Start + q.slowestBoot()
 	}
-	d.Opens, d.Due, d.Effort = max(plan.Opens(s, q.Spec), q.Ready), q.due().Add(leeway), effort
+	d.Opens, d.Due, d.Effort = max(d.Opens, q.Ready), q.due().Add(leeway), effort
 	return *d, leeway
 }
 

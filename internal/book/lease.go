@@ -184,6 +184,7 @@ func (b *Book) emptyLease(a *account) *plan.Lease {
 	l := &plan.Lease{Job: a.job.ID, Spec: a.job.Spec, Window: b.window(a), Parts: make([]plan.Part, len(a.steps))}
 	for i := range a.steps {
 		l.Parts[i] = plan.Part{Job: a.job.ID, Spec: a.job.Spec, Step: i, Costs: a.steps[i].costs, After: a.job.Spec.Steps[i].After, From: a.job.Worked(i)}
+		l.Parts[i].Queues = !a.job.Booked()
 	}
 	return l
 }
@@ -191,7 +192,7 @@ func (b *Book) emptyLease(a *account) *plan.Lease {
 // TaskLease returns the lease of one running task of a best-effort job.
 func (b *Book) TaskLease(s *plan.Segment) *plan.Lease {
 	a, running := b.account(s.Job), []*plan.Segment{s}
-	part := plan.Part{Job: s.Job, Spec: a.job.Spec, Step: s.Step, Costs: a.steps[s.Step].costs, Running: running}
+	part := plan.Part{Job: s.Job, Spec: a.job.Spec, Step: s.Step, Costs: a.steps[s.Step].costs, Running: running, Queues: true}
 	return &plan.Lease{Job: s.Job, Spec: a.job.Spec, Window: b.window(a), Parts: []plan.Part{part}, Booked: running}
 }
 

@@ -172,7 +172,7 @@ func (b *Book) Demand(now unit.Time, id job.ID) *plan.Demand {
 	a, room := b.account(id), b.Room.Snapshot()
 	d := plan.NewDemand(room, now, a.job, plan.Launchable(room.Site, b.Offerings(id)), func(i int) *plan.Costs { return a.steps[i].costs })
 	window := b.window(a)
-	d.Opens, d.Due, d.Old = window.Start, window.End, b.Plan(id)
+	d.Opens, d.Due, d.Old = max(d.Opens, window.Start), window.End, b.Plan(id)
 	for i := range a.steps {
 		step, work := &a.steps[i], &d.Work[i]
 		for _, s := range step.granted {

@@ -20,7 +20,7 @@ func (b *Book) checkSegment(now unit.Time, s *plan.Segment, replaced map[plan.Gr
 	case old != nil && !b.mayReplace(now, a, old, s):
 		return ErrRunning
 	case old != nil: // it is where it is
-	case b.StaleAt(s.Span) <= now:
+	case b.StaleAt(s.Span) <= now, s.Place.Rented() && s.Span.Start < a.job.Spec.Start:
 		return ErrWindow
 	case !b.wellPlaced(a, s) || !a.mayHave(s):
 		return ErrShape

@@ -133,7 +133,7 @@ func (e *Engine) rebook(r *record, spec *job.Spec, due unit.Time) (plan.Change, 
 	r.Spec = spec
 	e.book.Review(r.ID)
 	var refusal admit.Refusal
-	if !e.book.Rents(r.ID) && (spec.Promised() || r.Fleet == nil) {
+	if !e.book.Rents(r.ID) {
 		if change, found := e.rebookOwn(r); found {
 			return change, refusal
 		}

@@ -64,7 +64,9 @@ func (e *Engine) salvage(r *record) {
 	if !guard.Mend(e.book, e.now, r.Job, r.Target(), old) {
 		guard.Salvage(e.book, e.now, r.Job, old)
 	}
-	e.rebooked(r)
+	if e.assess(r, r.Risk); len(old.Segments)+len(e.book.Segments(r.ID)) > 0 {
+		e.rebooked(r)
+	}
 }
 
 // rebooked takes note of a job's new plan.

@@ -92,10 +92,13 @@ func (e *Engine) mendBy(r *record, by unit.Time) bool {
 // rescue books the stranded jobs for which there is room by now.
 func (e *Engine) rescue() {
 	e.stranded = slices.DeleteFunc(e.stranded, func(r *record) bool {
-		if r.State.Final() {
+		switch {
+		case r.State.Final() || e.book.End(r.ID) != unit.Never:
 			return true
-		}
-		if !e.mendBy(r, unit.Never) {
+		case r.Fleet != nil:
+			e.review(r, true) // planning a fleet takes too long to try at every turn
+			return false
+		case !e.mendBy(r, unit.Never):
 			return false
 		}
 		e.assess(r, r.Risk)
@@ -160,7 +163,7 @@ func (e *Engine) adopt(b *book.Book, old map[job.ID]plan.Plan, cause string) {
 		if e.review(r, moved || b.End(r.ID) == unit.Never); moved || len(old[r.ID].Rentals) > 0 {
 			e.touch(r)
 		}
-		if b.End(r.ID) == unit.Never && r.Fleet == nil {
+		if b.End(r.ID) == unit.Never {
 			e.stranded = append(e.stranded, r)
 		}
 	}

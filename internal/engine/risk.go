@@ -16,7 +16,7 @@ const alarmDelay = 3 * unit.Second
 func (e *Engine) assess(r *record, cause string) {
 	risk := ""
 	if r.Spec.Promised() && guard.Late(e.book, r.Job) || r.Fleet != nil && e.book.Needs(r.ID) > 0 {
-		risk = cmp.Or(r.Risk, cause)
+		risk = cmp.Or(r.Risk, cause, "its plan no longer fits")
 	}
 	for i := 0; i < len(r.grants) && risk == ""; i++ {
 		if host := e.cutOff(r.grants[i]); host != "" {

@@ -94,7 +94,7 @@ func (f *fitting) part(window unit.Span) bool {
 		note(s)
 	}
 	switch later := (unit.Span{Start: left, End: window.End}); {
-	case !f.Spec.Promised() || waiting+back == 0:
+	case f.Queues || waiting+back == 0:
 		return true
 	case f.step.Tasks() == 1:
 		return f.lone(from, later)

@@ -47,7 +47,7 @@ type Work struct {
 // NewDemand returns the demand of a job as if it held nothing and had no deadline. room must be a snapshot.
 func NewDemand(room *Room, now unit.Time, j *job.Job, offerings []*Offering, costs func(step int) *Costs) *Demand {
 	d := &Demand{
-		Job: j.ID, Spec: j.Spec, Goal: cmp.Or(j.Spec.Goal, job.Cheapest), Now: now, Due: unit.Never,
+		Job: j.ID, Spec: j.Spec, Goal: cmp.Or(j.Spec.Goal, job.Cheapest), Now: now, Opens: j.Spec.Start, Due: unit.Never,
 		Money: j.Spec.Budget - j.Fleet.Spent, Work: make([]Work, len(j.Spec.Steps)), NextNumber: 1, Room: room,
 	}
 	for _, o := range offerings {

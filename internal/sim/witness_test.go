@@ -2,6 +2,7 @@ package sim
 
 import (
 	"cmp"
+	"encoding/json"
 	"fmt"
 	"slices"
 
@@ -228,7 +229,7 @@ func (w *witness) checkSettled() {
 		j, done := row.Job, true
 		if !j.State.Final() {
 			detail, _ := w.engine.Explain(j.ID)
-			w.require(false, "job %d is still %s: %s", j.ID, j.State, cmp.Or(detail.Why, "no reason"))
+			w.require(false, "job %d is still %s: %s\n%s\n%s", j.ID, j.State, cmp.Or(detail.Why, "no reason"), must(json.Marshal(j)), must(json.Marshal(j.Spec)))
 		}
 		for i := range j.Progress {
 			done = done && w.succeeded(j.ID, i)
