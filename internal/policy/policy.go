@@ -27,7 +27,11 @@ var (
 		"short-first": queue.ShortFirst{},
 	}}
 	fleets = slot[plan.Fleet]{"fleet", "planned", map[string]plan.Fleet{
-		"planned": fleet.Planned{},
+		"planned":        fleet.Planned{},
+		"fixed":          fleet.Fixed{},
+		"dpds":           fleet.DPDS{},
+		"budget-aware":   fleet.BudgetAware{},
+		"capacity-aware": fleet.CapacityAware{},
 	}}
 )
 

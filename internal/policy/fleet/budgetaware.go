@@ -1,0 +1,75 @@
+package fleet
+
+import (
+	"charter/internal/plan"
+	"charter/internal/unit"
+)
+
+// BudgetAware is our reading of the Budget-Aware scheme of Thanasias et al., "VM Capacity-Aware Scheduling
+// within Budget Constraints in IaaS Clouds" (2016). Its fleet grows while the budget outlasts the work.
+type BudgetAware struct {
+	Planned
+	Without Rule // the rules to leave out, to see what each is worth
+}
+
+// Rule is a set of the rules of BudgetAware and CapacityAware.
+type Rule uint8
+
+// The rules of BudgetAware, and then those that CapacityAware adds.
+const (
+	Bursting  Rule = 1 << iota // start three times the machines that the budget pays for until the deadline
+	Releasing                  // give back the idle
+	Growing                    // add one at each tick,
+	Pacing                     // but only while the share of the budget that is left is well above that of the work,
+	Awaiting                   // and only while ready tasks want more CPUs than are booting
+
+	Matching  // give a task to the type on which its run costs least
+	Choosing  // launch the type that most ready work wants
+	Replacing // exchange an idle machine of another type, once its tasks have lost more than a boot there
+)
+
+func (without Rule) keeps(rule Rule) bool { return without&rule == 0 }
+
+// Steer implements plan.Steering.
+func (p BudgetAware) Steer(d *plan.Demand) plan.Moves {
+	t := newTurn(d)
+	t.dispatch(false)
+	return t.resize(func(o *plan.Offering) { t.followBudget(p.Without, o, o) })
+}
+
+// followBudget sizes the fleet by the price of one type, and launches what may be another.
+func (t *turn) followBudget(without Rule, priced, launched *plan.Offering) {
+	const burst, ahead = 3, 1.2
+	if t.first || len(t.machines) == 0 {
+		start := t.affords(priced, t.window.Length())
+		if without.keeps(Bursting) {
+			start *= burst
+		}
+		t.growTo(int(start), launched)
+		return
+	}
+	if without.keeps(Releasing) {
+		t.release(t.spare())
+	}
+	pace := float64(t.money) / float64(t.budget) / (t.workLeft() / t.work)
+	if without.keeps(Growing) && (pace > ahead || !without.keeps(Pacing)) && (t.readyCPUs() > t.bootingCPUs() || !without.keeps(Awaiting)) {
+		t.launch(launched)
+	}
+}
+
+func (t *turn) readyCPUs() (cpus unit.CPUs) {
+	for _, r := range t.ready {
+		k := t.kinds[r.step]
+		cpus += k.Need.CPUs * unit.CPUs(r.tasks*k.Nodes)
+	}
+	return cpus
+}
+
+func (t *turn) bootingCPUs() (cpus unit.CPUs) {
+	for _, m := range t.machines {
+		if !m.up() {
+			cpus += m.Offering.Size.CPUs
+		}
+	}
+	return cpus
+}
