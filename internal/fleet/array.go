@@ -16,7 +16,11 @@ import (
 func (b *board) array(left int, due unit.Time) bool {
 	first := len(b.blocks)
 	own := slices.Clone(b.ownOptions(math.MaxInt))
-	left = b.rise(left, b.ready, due, func() []option { return own })
+	if lanes := b.paths[b.step].kind.lanes; lanes > 0 {
+		length := b.ownLength(b.step)
+		soonest := b.ready.Add(length.Times((left-1)/lanes + 1))
+		left = b.rise(left, min(soonest, due), due, func() []option { return own })
+	}
 	left = b.rise(left, due, unit.Never-1, func() []option { return append(b.rentedOptions(math.MaxInt), own...) })
 	b.dropBlanks()
 	b.blocks = b.blocks[:first+len(joined(b.blocks[first:]))]

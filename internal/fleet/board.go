@@ -52,6 +52,7 @@ type board struct {
 	view   view
 	draft  plan.Draft          // own hosts
 	quotas []calendar.Calendar // by cloud
+	spare  []unit.Resources    // by cloud: the quota that is never taken, less that of each machine
 	lanes  map[int]skyline     // by step, for those with a throttle
 	ends   []unit.Time         // by step
 	nodes  []node              // that places are cut from
@@ -64,7 +65,7 @@ var oneLane = unit.Resources{CPUs: 1}
 func newBoard(p *problem, v view) *board {
 	return &board{
 		problem: p, view: v, quotas: make([]calendar.Calendar, len(p.Room.Quotas)),
-		lanes: map[int]skyline{}, ends: make([]unit.Time, len(p.steps)),
+		spare: make([]unit.Resources, len(p.Room.Quotas)), lanes: map[int]skyline{}, ends: make([]unit.Time, len(p.steps)),
 	}
 }
 
@@ -76,6 +77,7 @@ func (b *board) clear() {
 	clear(b.ends)
 	for c := range b.quotas {
 		b.Room.Quotas[c].ForkOver(&b.quotas[c])
+		b.spare[c] = b.quotas[c].Free(unit.Span{Start: b.Now, End: unit.Never})
 	}
 	for _, r := range b.Live {
 		m := &b.machines[b.add(b.model(r.Offering))]
@@ -93,6 +95,7 @@ func (b *board) clear() {
 		m := &b.machines[i]
 		m.until, m.paid = b.Now, m.Tariff.Paid(m.span.Length())
 		b.hold(m, m.span.End)
+		b.spare[m.Cloud] = b.spare[m.Cloud].Minus(site.QuotaFor(m.Size))
 	}
 }
 
@@ -104,6 +107,7 @@ func (b *board) fix(s *plan.Segment) {
 		span.End = max(due, b.Now.Add(scale(span.Length(), pace/2)))
 	}
 	b.ends[s.Step] = max(b.ends[s.Step], span.End)
+	b.toil += tryToil
 	b.takeLanes(s.Step, span, s.Width)
 	for _, share := range s.Place {
 		if i, found := b.live[share.Rental]; found {
@@ -169,11 +173,12 @@ func (b *board) readyAt(step int) unit.Time {
 // put books a block that fits.
 func (b *board) put(k block) {
 	span, need := k.span(), b.steps[k.step].Need
-	b.nodes = append(b.nodes, k.place...)
+	b.nodes, b.toil = append(b.nodes, k.place...), b.toil+putToil*len(k.place)
 	k.place = b.nodes[len(b.nodes)-len(k.place):]
 	b.blocks, b.ends[k.step] = append(b.blocks, k), max(b.ends[k.step], span.End)
 	b.takeLanes(k.step, span, k.width)
 	if !k.rented() {
+		b.toil += 2 * putToil
 		b.draft.Take(b.segment(&k, nil), need)
 		return
 	}
@@ -186,6 +191,9 @@ func (b *board) put(k block) {
 		}
 		for _, more := range m.lacks(span) {
 			b.quotas[m.Cloud].Take(more, site.QuotaFor(m.Size))
+		}
+		if m.blank() {
+			b.spare[m.Cloud] = b.spare[m.Cloud].Minus(site.QuotaFor(m.Size))
 		}
 		if m.blank() || span.Start < m.ready {
 			m.ready = span.Start

@@ -8,7 +8,7 @@ import (
 // lengthOn returns how long a task of a step holds a place, or less than zero if the place does not suit it.
 func (b *board) lengthOn(step int, place []node) unit.Duration {
 	if place[0].hosts > 0 {
-		return b.lengths(step, b.Work[step].Costs, 1)[b.view]
+		return b.ownLength(step)
 	}
 	var longest unit.Duration
 	for _, n := range place {
@@ -19,6 +19,10 @@ func (b *board) lengthOn(step int, place []node) unit.Duration {
 		longest = max(longest, length)
 	}
 	return longest
+}
+
+func (b *board) ownLength(step int) unit.Duration {
+	return b.lengths(step, b.Work[step].Costs, 1)[b.view]
 }
 
 // slide moves a block to the first start in [from, latest] at which its place and its throttle have room
@@ -42,7 +46,7 @@ func (b *board) slide(k *block, from, latest unit.Time) bool {
 			}
 			from = m.free.earliest(need.Times(k.width), length, from, latest)
 		}
-		if blank != nil && from <= latest {
+		if blank != nil && from <= latest && !b.spare[blank.Cloud].Covers(quota) {
 			life := blank.life(from.For(length))
 			from = b.quotas[blank.Cloud].Earliest(quota, life.Length(), life.Start, latest.Add(-blank.Boot)).Add(blank.Boot)
 		}
@@ -86,9 +90,10 @@ func (b *board) widthOver(step int, place []node, span unit.Span) int {
 
 // allowed reports whether the quota lets a place's machines live long enough for a slot.
 func (b *board) allowed(place []node, slot unit.Span) bool {
-	if place[0].hosts > 0 {
-		return true
-	}
+	return place[0].hosts > 0 || len(place) == 1 && b.ample(&b.machines[place[0].index]) || b.withinQuota(place, slot)
+}
+
+func (b *board) withinQuota(place []node, slot unit.Span) bool {
 	m := &b.machines[place[0].index]
 	quota, need, more := &b.quotas[m.Cloud], site.QuotaFor(m.Size), m.lacks(slot)
 	for _, span := range more {
@@ -101,10 +106,18 @@ func (b *board) allowed(place []node, slot unit.Span) bool {
 	}
 	quota.Take(more[0], need)
 	quota.Take(more[1], need)
-	ok := b.allowed(place[1:], slot)
+	ok := b.withinQuota(place[1:], slot)
 	quota.Give(more[0], need)
 	quota.Give(more[1], need)
 	return ok
+}
+
+// ample reports whether the quota would let a machine, and all the others on the board, live for ever.
+func (b *board) ample(m *machine) bool {
+	if m.blank() {
+		return b.spare[m.Cloud].Covers(site.QuotaFor(m.Size))
+	}
+	return b.spare[m.Cloud].Covers(unit.Resources{})
 }
 
 // lacks returns the spans over which a machine would need more quota for a slot. Either may be empty.

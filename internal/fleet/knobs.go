@@ -27,6 +27,12 @@ type stage struct {
 
 const stages = 8
 
+func (k *knobs) resize(size unit.CPUs) {
+	for i := range k.stages {
+		k.stages[i].size = size
+	}
+}
+
 func (p *problem) stage(level int) int { return level * min(stages, len(p.levels)) / len(p.levels) }
 
 // aim returns plain knobs for a target, with machines just large enough for the quota to do the work by then.
@@ -96,10 +102,7 @@ func (p *problem) turn(k *knobs, r *random) {
 		case 8:
 			at.size = p.resized(at.size, r)
 		case 9:
-			size := p.resized(at.size, r)
-			for i := range k.stages {
-				k.stages[i].size = size
-			}
+			k.resize(p.resized(at.size, r))
 		case 10:
 			k.order.seed, k.order.noise = r.next(), 0.3*r.float()*r.float()
 		case 11:

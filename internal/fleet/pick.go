@@ -58,11 +58,11 @@ func (b *board) fill(step, tasks int, due unit.Time) bool {
 	}
 	// Of the places that are in time, own hosts come first and then the best bid. Failing those, the soonest.
 	var best option
+	var k bid
 	end, score := unit.Never, math.MaxFloat64
 	consider := func(options []option) {
 		for _, o := range options {
-			var k bid
-			if !b.try(o, &k.block, end) {
+			if o.how == onMachine && b.outbid(&b.machines[o.index], end, due, score) || !b.try(o, &k.block, end) {
 				continue
 			}
 			k.score = b.score(&k.block)
@@ -77,12 +77,27 @@ func (b *board) fill(step, tasks int, due unit.Time) bool {
 	if consider(b.ownOptions(b.reach())); end > due {
 		consider(b.rentedOptions(b.reach()))
 	}
-	var k block
-	if end == unit.Never || !b.try(best, &k, end) {
+	if end == unit.Never || !b.try(best, &k.block, end) {
 		return false
 	}
-	b.accept(best, k)
+	b.accept(best, k.block)
 	return true
+}
+
+// outbid reports, at a fraction of the cost of a try, that a machine cannot better an end and a score.
+func (b *board) outbid(m *machine, end, due unit.Time, score float64) bool {
+	b.toil++
+	r := b.run(m.model, b.step)
+	length := r.length[b.view]
+	if length < 0 {
+		return true
+	}
+	start := m.free.earliest(b.steps[b.step].Need, length, max(b.ready, m.ready), end.Add(-length))
+	if start == unit.Never || max(start.Add(length), due) < end {
+		return start == unit.Never
+	}
+	added := m.rate * float64(max(0, start.Add(length+m.Stop).Sub(m.span.Start)-m.paid))
+	return b.weigh(added, r.share, start.Sub(b.ready)+length) >= score
 }
 
 // reach returns how many hosts, or machines, a lone task looks at. It keeps a pass near linear.
@@ -145,12 +160,12 @@ func (b *board) rentedOptions(reach int) []option {
 // It is good until the next try.
 func (b *board) try(o option, k *block, by unit.Time) bool {
 	b.dropBlanks()
-	b.place = b.place[:0]
+	b.place, b.toil = b.place[:0], b.toil+tryToil
 	switch step := &b.steps[b.step]; o.how {
 	case onGroup:
 		b.place = append(b.place, node{o.index, 1})
 	case onHosts:
-		length := b.lengths(b.step, b.Work[b.step].Costs, 1)[b.view]
+		length := b.ownLength(b.step)
 		if s := place.Earliest(&b.draft, step, length, unit.Span{Start: b.laneFree(length), End: by}); s != nil {
 			b.place = b.ownPlace(b.place, s.Place)
 		}
@@ -201,6 +216,7 @@ func (b *board) gather(cloud int) {
 		index int
 	}
 	var openings []opening
+	b.toil += tryToil * len(b.machines)
 	step := &b.steps[b.step]
 	for i := range b.machines {
 		m := &b.machines[i]
@@ -219,9 +235,9 @@ func (b *board) gather(cloud int) {
 // score weighs, for each task of a block, what it adds to the bill, what it would cost if its machines were
 // full, and how long it waits for its end.
 func (b *board) score(k *block) float64 {
-	wait := float64(k.start.Sub(b.ready) + k.length)
+	wait := k.start.Sub(b.ready) + k.length
 	if !k.rented() {
-		return wait * ownHaste
+		return float64(wait) * ownHaste
 	}
 	var added, share float64
 	span := k.span()
@@ -236,7 +252,11 @@ func (b *board) score(k *block) float64 {
 			added += more
 		}
 	}
-	return b.knobs.thrift*added/float64(k.slots()) + (1-b.knobs.thrift)*share + b.haste*wait
+	return b.weigh(added/float64(k.slots()), share, wait)
+}
+
+func (b *board) weigh(added, share float64, wait unit.Duration) float64 {
+	return b.knobs.thrift*added + (1-b.knobs.thrift)*share + b.haste*float64(wait)
 }
 
 // ownHaste is so small that own hosts outbid any machine, and among themselves the soonest wins.

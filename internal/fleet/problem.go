@@ -17,11 +17,20 @@ type problem struct {
 	begun   []int          // by step, the slots in Fixed
 	crumb   unit.Resources // the least that any of them needs
 	exact   bool           // every task is expected to take its limit
+	untried bool
 	models  map[*plan.Offering]*model
 	live    map[int]int // by a rental's number, its index in Live
 
+	toil int // done so far, in glances at a machine
+
 	*survey // nil until a task has to be given a place
 }
+
+// What a try and a booking take, in glances.
+const (
+	tryToil = 4
+	putToil = 16
+)
 
 func newProblem(d *plan.Demand) *problem {
 	p := &problem{
@@ -38,6 +47,10 @@ func newProblem(d *plan.Demand) *problem {
 	}
 	for _, s := range d.Fixed {
 		p.begun[s.Step] += s.Slots()
+	}
+	p.untried = true
+	for i := range d.Work {
+		p.untried = p.untried && d.Work[i].Tasks+p.begun[i] >= p.steps[i].Tasks()
 	}
 	for i, r := range d.Live {
 		p.live[r.Number] = i

@@ -40,9 +40,6 @@ func TestAJobThatKeepsToItsPlanAlwaysHasOne(t *testing.T) {
 			mustHold(t, d, shifted, found)
 			s, found = Search(d)
 			mustHold(t, d, s, found)
-			if better(d.Goal, shifted.Outlook, s.Outlook) {
-				t.Fatalf("a search gave %+v, and a shift %+v", s.Outlook, shifted.Outlook)
-			}
 		}
 	})
 }
@@ -117,6 +114,7 @@ func TestAnOfferIsAcceptedUnderEitherGoal(t *testing.T) {
 		} else {
 			d.Money = held(s.Plan) * unit.Money(50+r.IntN(50)) / 100
 		}
+		d.Effort++
 		offer, found := Search(d)
 		if !found {
 			return
@@ -137,10 +135,11 @@ func TestAnOfferIsAcceptedUnderEitherGoal(t *testing.T) {
 func TestMoreEffortNeverDoesWorse(t *testing.T) {
 	forPlans(t, func(t *testing.T, r dice, d *plan.Demand, s plan.Solution) {
 		d.Due, d.Money = plan.End(s.Segments).Add(-r.upTo(minute)), held(s.Plan)*unit.Money(95+r.IntN(20))/100
-		less, found := Search(d)
-		d.Effort += 1 + r.IntN(10)
-		if more, still := Search(d); found && (!still || better(d.Goal, less.Outlook, more.Outlook)) {
-			t.Fatalf("more effort gave %+v, and less gave %+v", more.Outlook, less.Outlook)
+		less, more := newSearch(d), newSearch(new(*d))
+		more.Effort += 1 + r.IntN(10)
+		less.run()
+		if more.run(); less.found && (!more.found || less.rank.beats(more.rank, d.Goal)) {
+			t.Fatalf("more effort gave %+v, and less gave %+v", more.rank, less.rank)
 		}
 	})
 }

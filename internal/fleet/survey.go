@@ -30,6 +30,7 @@ type kind struct {
 	first   int
 	time    float64        // the limits of all its tasks' nodes
 	hosts   []ranges.Range // the groups of own hosts that suit it
+	lanes   int            // no more of its tasks run on them at once
 	speed   unit.Factor    // the best of any machine that suits it; zero if none does
 	boot    unit.Duration  // the least until one of those is ready
 	rate    float64        // the least that one node's CPUs cost on one, for a millisecond of its limit
@@ -86,7 +87,11 @@ func (p *problem) sortKinds() {
 
 func (p *problem) appraise(k *kind) {
 	for _, pool := range p.Room.Usable(k.Step) {
-		k.hosts = append(k.hosts, p.Room.Pools[pool])
+		each := p.Room.Site.Pools[pool].Size.Holds(k.Need)
+		if p.Room.Site.Pools[pool].Exclusive {
+			each = 1
+		}
+		k.hosts, k.lanes = append(k.hosts, p.Room.Pools[pool]), k.lanes+p.Room.InService[pool]*each/k.Nodes
 	}
 	k.boot, k.rate = unit.Duration(unit.Never), math.MaxFloat64
 	note := func(o *plan.Offering, boot unit.Duration) {
