@@ -24,7 +24,7 @@ const (
 	Awaiting                   // and only while ready tasks want more CPUs than are booting
 
 	Matching  // give a task to the type on which its run costs least
-	Choosing  // launch the type that most ready work wants
+	Choosing  // add the type that most ready work wants
 	Replacing // exchange an idle machine of another type, once its tasks have lost more than a boot there
 )
 
@@ -37,23 +37,26 @@ func (p BudgetAware) Steer(d *plan.Demand) plan.Moves {
 	return t.resize(func(o *plan.Offering) { t.followBudget(p.Without, o, o) })
 }
 
-// followBudget sizes the fleet by the price of one type, and launches what may be another.
-func (t *turn) followBudget(without Rule, priced, launched *plan.Offering) {
+// followBudget starts a fleet of one type, and adds machines of what may be another.
+func (t *turn) followBudget(without Rule, first, added *plan.Offering) {
 	const burst, ahead = 3, 1.2
 	if t.first || len(t.machines) == 0 {
-		start := t.affords(priced, t.window.Length())
+		start := t.affords(first, t.window.Length())
 		if without.keeps(Bursting) {
 			start *= burst
 		}
-		t.growTo(int(start), launched)
+		t.growTo(int(start), first)
 		return
 	}
 	if without.keeps(Releasing) {
 		t.release(t.spare())
 	}
-	pace := float64(t.money) / float64(t.budget) / (t.workLeft() / t.work)
-	if without.keeps(Growing) && (pace > ahead || !without.keeps(Pacing)) && (t.readyCPUs() > t.bootingCPUs() || !without.keeps(Awaiting)) {
-		t.launch(launched)
+	if !without.keeps(Growing) || without.keeps(Awaiting) && t.readyCPUs() <= t.bootingCPUs() {
+		return
+	}
+	t.watches = t.mayLaunch(added)
+	if !without.keeps(Pacing) || float64(t.money)/float64(t.budget) > ahead*t.workLeft()/t.work {
+		t.launch(added)
 	}
 }
 

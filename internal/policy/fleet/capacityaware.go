@@ -23,11 +23,11 @@ func (p CapacityAware) Steer(d *plan.Demand) plan.Moves {
 	t.dispatch(p.Without.keeps(Matching))
 	t.countLosses()
 	return t.resize(func(cheapest *plan.Offering) {
-		launched := cheapest
+		added := cheapest
 		if p.Without.keeps(Choosing) {
-			launched = cmp.Or(t.mostWanted(), cheapest)
+			added = cmp.Or(t.mostWanted(), cheapest)
 		}
-		t.followBudget(p.Without, cheapest, launched)
+		t.followBudget(p.Without, cheapest, added)
 	})
 }
 

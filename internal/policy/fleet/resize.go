@@ -20,9 +20,14 @@ func (t *turn) firstOf(types []int) *plan.Offering {
 
 func (t *turn) rests(o *plan.Offering) bool { return o.From > t.Now }
 
-// launch adds a machine, if the quota and the money left allow it.
+// mayLaunch reports whether there is the quota for one more machine, and the money to boot it.
+func (t *turn) mayLaunch(o *plan.Offering) bool {
+	return t.quotas[o.Cloud].Covers(site.QuotaFor(o.Size)) && t.money >= o.Tariff.Bill(o.Boot+1)
+}
+
+// launch adds a machine if it may, and reports whether it did.
 func (t *turn) launch(o *plan.Offering) bool {
-	if !t.quotas[o.Cloud].Covers(site.QuotaFor(o.Size)) || t.money < o.Tariff.Bill(o.Boot+1) {
+	if !t.mayLaunch(o) {
 		return false
 	}
 	t.add(o.Rent(t.Job, 0, t.Now))

@@ -24,7 +24,8 @@ type memo struct {
 type turn struct {
 	*plan.Demand
 	memo
-	moves plan.Moves
+	moves   plan.Moves
+	watches bool // a rule may come to apply by the mere passing of time
 
 	first    bool       // the job is at its outset
 	machines []*machine // oldest first; those that are being launched are in, and those given back are out
@@ -92,10 +93,15 @@ func (t *turn) add(r *plan.Rental) *machine {
 	return m
 }
 
-// workLeft returns the work of the tasks that have not finished.
+// workLeft returns the work that has yet to be done, if every task takes its limit.
 func (t *turn) workLeft() (work float64) {
 	for _, i := range t.order {
-		work += workOf(&t.Spec.Steps[i], t.Work[i].Tasks+t.begun[i])
+		work += workOf(&t.Spec.Steps[i], t.Work[i].Tasks)
+	}
+	for _, s := range t.Fixed {
+		if s.Place.Rented() {
+			work += workOf(&t.Spec.Steps[s.Step], 1) * float64(max(0, s.Span.End.Sub(t.Now))) / float64(s.Span.Length())
+		}
 	}
 	return work
 }
@@ -110,7 +116,7 @@ func (t *turn) resize(rules func(cheapest *plan.Offering)) plan.Moves {
 	}
 	t.coverReady()
 	due := t.Now >= t.acts
-	t.acts = t.nextChance(len(t.moves.Launch)+len(t.moves.GiveBack) > 0)
+	t.acts = t.nextChance()
 	if !due {
 		t.moves = before
 	}
@@ -130,9 +136,9 @@ func (t *turn) cheapest() *plan.Offering {
 
 // nextChance returns the first tick at which a rule may apply if nothing happens to the job: the next if one
 // applies now, or else when an idle machine reaches a billing boundary or a type has rested.
-func (t *turn) nextChance(moved bool) unit.Time {
+func (t *turn) nextChance() unit.Time {
 	next, chance := t.tickBy(t.Now).Add(tick), unit.Never
-	if moved || slices.ContainsFunc(t.Offerings, t.rests) {
+	if t.watches || len(t.moves.Launch)+len(t.moves.GiveBack) > 0 || slices.ContainsFunc(t.Offerings, t.rests) {
 		return next
 	}
 	for _, m := range t.machines {
