@@ -62,6 +62,12 @@ func (s *Site) CloudNamed(name string) (int, bool) {
 	return max(index, 0), index >= 0
 }
 
+// Rehearses reports whether a pool only pretends to rent: its machines are this computer, and nobody is billed.
+func (s *Site) Rehearses(pool string) bool {
+	cloud, found := s.CloudNamed(pool)
+	return found && s.Clouds[cloud].Driver == LocalDriver
+}
+
 // TypeNamed returns the machine type with this name, or nil.
 func (c *Cloud) TypeNamed(name string) *MachineType {
 	i, found := slices.BinarySearchFunc(c.Types, name, func(t MachineType, name string) int { return strings.Compare(t.Name, name) })

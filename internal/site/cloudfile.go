@@ -41,7 +41,11 @@ type statedCloud struct {
 
 func (s *Site) readCloud(entry yamlfile.Entry, opts Options) error {
 	c := statedCloud{Cloud: Cloud{Name: entry.Key, Quota: Quota{Machines: defaultMachines}}, overheads: defaultOverheads(opts)}
-	if !opts.Simulated {
+	switch {
+	case opts.Simulated:
+	case child(entry.Entries, "driver").Text == LocalDriver:
+		c.Boot, c.Stop = unit.Second, unit.Second
+	default:
 		c.Boot, c.Stop = 3*unit.Minute, unit.Minute
 	}
 	for _, setting := range entry.Entries {

@@ -44,7 +44,7 @@ func (s *Store) FailJobsOnMissingHosts(ctx context.Context, now unit.Time) error
 		batch.add(deleteGrant, int64(grant.ID))
 		if len(grant.Tasks) > 0 {
 			lost := job.Result{Outcome: job.Lost, ExitCode: -1, Detail: reasons[grant.Job], Span: unit.Span{Start: grant.Began, End: now}}
-			batch.addAttempt(grant.Job, Attempt{Step: grant.Step, Task: grant.Tasks[0], Hosts: grant.HostNames, Result: lost})
+			batch.addAttempt(grant.Job, Attempt{Step: grant.Step, Task: grant.Tasks[0], Hosts: grant.HostNames, Result: lost}, nil)
 		}
 	}
 	return s.Commit(ctx, batch)

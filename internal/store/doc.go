@@ -8,8 +8,8 @@
 // # The format
 //
 // What one release stores, every later one must open. The tables are in migrations/, and change only by a
-// new file there. The JSON in them is that of the tagged types in job, plan, site and unit: a field may be
-// added if its absence means what it meant before, and any other change needs a migration.
+// new file there. The JSON in them is that of the tagged types in job, ledger, plan, price, site and unit:
+// a field may be added if its absence means what it meant before, and any other change needs a migration.
 // testdata/v1.sql is a store as the first release wrote it. A test loads it, so never edit it.
 //
 // Hosts are stored by name, since their numbers change with the site file.

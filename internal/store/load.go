@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/ranges"
 	"charter/internal/world"
@@ -25,14 +26,29 @@ func (e *MissingHostError) Error() string {
 	return fmt.Sprintf("job %d was running on host %q, which the site no longer has", e.Job, e.Host)
 }
 
+// MissingPoolError says that a machine may still be running in a pool which the site can no longer reach.
+type MissingPoolError struct{ Machine *ledger.Machine }
+
+func (e *MissingPoolError) Error() string {
+	m := e.Machine
+	return fmt.Sprintf("job %d has machine %s, and the site no longer rents from a pool %q", m.Job, ledger.Name(m.Pool, m.ID), m.Pool)
+}
+
 // Load returns what an engine recovers from: unfinished jobs and live grants by id, what has been said
-// about the site's hosts, and the counters.
+// about the site's hosts, the machines that are not gone, what has been learned of speeds, and the counters.
 func (s *Store) Load(ctx context.Context) (world.Records, error) {
 	var records world.Records
 	err := s.reader.transact(ctx, func(t *transaction) {
 		records = loadCounters(t)
 		records.Jobs = loadJobs(t)
 		records.Hosts = s.loadHosts(t)
+		records.Paces = loadPaces(t)
+		for _, m := range query(t, scanMachine, machinesNotGone) {
+			if cloud, found := s.site.CloudNamed(m.Pool); !found || s.site.Clouds[cloud].Driver == "" {
+				t.fail(&MissingPoolError{m.Machine})
+			}
+			records.Machines = append(records.Machines, m.Machine)
+		}
 		for _, grant := range loadGrants(t) {
 			if missing := s.numberHosts(grant); missing != nil {
 				t.fail(missing)
@@ -45,8 +61,8 @@ func (s *Store) Load(ctx context.Context) (world.Records, error) {
 
 func loadCounters(t *transaction) (records world.Records) {
 	query(t, func(scan scanner) (any, error) {
-		return nil, scan(&records.LastJob, &records.LastGrant)
-	}, `SELECT last_job, last_grant FROM counters`)
+		return nil, scan(&records.LastJob, &records.LastGrant, &records.LastMachine)
+	}, `SELECT last_job, last_grant, last_machine FROM counters`)
 	return records
 }
 
@@ -94,10 +110,17 @@ func (s *Store) loadHosts(t *transaction) []world.HostRecord {
 	return records
 }
 
+func loadPaces(t *transaction) []world.PaceRecord {
+	return query(t, func(scan scanner) (record world.PaceRecord, err error) {
+		err = scan(&record.Profile, &record.Type, fromJSON{&record.Pace})
+		return record, err
+	}, `SELECT profile, type, pace FROM paces ORDER BY profile, type`)
+}
+
 // Grant is a live grant as it is stored, with names in the place of host numbers.
 type Grant struct {
 	*plan.Grant
-	HostNames []string // by rank
+	HostNames []string // by rank, whether they are owned or rented
 }
 
 func loadGrants(t *transaction) []Grant {
@@ -112,6 +135,9 @@ func scanGrant(scan scanner) (Grant, error) {
 
 // numberHosts fills in a grant's Hosts. If the site now lists them in another order, each keeps its GPUs.
 func (s *Store) numberHosts(grant Grant) *MissingHostError {
+	if len(grant.Machines) > 0 {
+		return nil
+	}
 	storedRank := map[int]int{}
 	for rank, name := range grant.HostNames {
 		number, ok := s.site.HostNumber(name)

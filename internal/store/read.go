@@ -104,20 +104,28 @@ func (s *Store) LiveCargo(ctx context.Context) (manifests []string, err error) {
 	return manifests, err
 }
 
-// Counts is how many jobs are stored.
+// Counts is how many jobs are stored, and how many rented machines are not gone.
 type Counts struct {
 	Waiting, Running int
 	Finished         int64
+	Machines         int
 }
 
 // Count counts the jobs without visiting the finished ones.
 func (s *Store) Count(ctx context.Context) (c Counts, err error) {
 	err = s.reader.transact(ctx, func(t *transaction) {
 		query(t, func(scan scanner) (any, error) {
-			return nil, scan(&c.Waiting, &c.Running, &c.Finished)
+			return nil, scan(&c.Waiting, &c.Running, &c.Finished, &c.Machines)
 		}, `SELECT (SELECT count(*) FROM jobs WHERE state = 'waiting'),
-			(SELECT count(*) FROM jobs WHERE state = 'running'), last_job FROM counters`)
+			(SELECT count(*) FROM jobs WHERE state = 'running'), last_job,
+			(SELECT count(*) FROM machines INDEXED BY machines_not_gone WHERE bill IS NULL) FROM counters`)
 	})
 	c.Finished -= int64(c.Waiting + c.Running)
 	return c, err
+}
+
+// Jobs returns those of ids that are stored, newest first.
+func (s *Store) Jobs(ctx context.Context, ids ...job.ID) (jobs []*job.Job, err error) {
+	err = s.reader.transact(ctx, func(t *transaction) { jobs = readJobs(t, ids...) })
+	return jobs, err
 }

@@ -1,6 +1,7 @@
 package store
 
 import (
+	"encoding/json"
 	"errors"
 	"fmt"
 	"os"
@@ -11,7 +12,9 @@ import (
 	"testing"
 
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
+	"charter/internal/price"
 	"charter/internal/ranges"
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -28,8 +31,15 @@ func check(t *testing.T, err error) {
 func equal(t *testing.T, got, want any) {
 	t.Helper()
 	if !reflect.DeepEqual(got, want) {
-		t.Errorf("\n got %s\nwant %s", toJSON(got), toJSON(want))
+		t.Errorf("\n got %s\nwant %s", dump(got), dump(want))
 	}
+}
+
+func dump(value any) string {
+	if text, err := json.Marshal(value); err == nil {
+		return string(text)
+	}
+	return fmt.Sprintf("%+v", value)
 }
 
 // A name with the characters that mean something in a URI.
@@ -43,6 +53,7 @@ func open(t *testing.T, path string, hosts ...string) *Store {
 		s, err = site.Parse("site", fmt.Appendf(nil, "pools: {lab: {hosts: [%s]}}", strings.Join(hosts, ",")), site.Options{})
 		check(t, err)
 	}
+	s.Clouds = []site.Cloud{{Name: "sky", Driver: "ec2"}, {Name: "stage", Driver: site.LocalDriver}}
 	store, err := Open(t.Context(), path, s)
 	check(t, err)
 	t.Cleanup(func() { store.Close() })
@@ -71,34 +82,55 @@ func everything() world.Records {
 	need := unit.Resources{CPUs: 1500, Memory: unit.GiB, GPUs: 1}
 	spec := &job.Spec{
 		Name: "train", Kind: job.Deadline, Start: 10, Deadline: 9000, Budget: 7, After: []job.ID{1}, Dir: "/caf\xe9",
-		Env: []string{"A=1", "B=\xff\n"},
+		Env: []string{"A=1", "B=\xff\n"}, Goal: job.Soonest, Arch: job.ARM64, Burstable: true,
 		Steps: []job.Step{{
 			Name: "first", Command: []string{"ls", "", "\xe9t\xe9"}, After: []int{0}, Pool: "lab", Nodes: 2, Need: need,
 			Array:   &job.Array{Runs: []job.Run{{First: 1, Count: 9, Stride: 2}}, Throttle: 3},
-			GPUType: "V100", Limit: 60, Estimate: 30, Grace: 5, Retries: 2, Interrupt: job.Restart,
+			GPUType: "V100", Limit: 60, Estimate: 30, Grace: 5, Retries: 2, Interrupt: job.Restart, Profile: "cpu",
 		}},
 	}
 	span := unit.Span{Start: 100, End: 200}
+	up := ledger.Machine{
+		ID: 7, Job: 2, Rental: 1, Pool: "sky", Type: "big", Size: need, Tariff: price.Tariff{Hourly: 3_600_000, Unit: 10, Minimum: 20},
+		State: ledger.Up, Ordered: 90, Funded: 500, Billed: true, Life: unit.Span{Start: 100}, Ready: 120,
+	}
+	gone := up
+	gone.ID, gone.Rental, gone.State, gone.Life, gone.Ending, gone.Detail = 6, 3, ledger.Gone, span, ledger.Died, "fire"
+	booked := plan.Plan{
+		Segments: []*plan.Segment{
+			{Job: 2, Step: 1, Place: plan.Place{{Group: "a", Nodes: 2}}, Span: span, Width: 2, Rounds: 3},
+			{Job: 2, Place: plan.Place{{Rental: 1, Nodes: 1}}, Span: span, Width: 1, Rounds: 1},
+		},
+		Rentals: []*plan.Rental{{Job: 2, Number: 1, Pool: "sky", Type: "big", Span: span, Ready: 120, Machine: 7}},
+	}
 	return world.Records{
 		Jobs: []world.JobRecord{{
 			NewSpec: true,
 			Job: &job.Job{
 				ID: 2, Key: "key", Spec: spec, State: job.Running, Submitted: 5, Finished: 6, DoneBy: 9000, Risk: "late",
-				Reason: "why", Stopping: true,
+				Reason: "why", Stopping: true, Fleet: &job.Fleet{Aim: 8000, Spent: 100, Took: 70, Expected: 60, Finish: 7000, Cost: 5},
 				Progress: []job.Progress{{Drawn: 6, Again: []job.Task{{Index: 3, Attempt: 2, Retried: 1}}, Running: 1, Done: 1, Failed: 1, Cancelled: 1}},
 			},
-			Plan: []*plan.Segment{{Job: 2, Step: 1, Place: plan.Place{{Group: "a", Nodes: 2}}, Span: span, Width: 2, Rounds: 3}},
+			Plan: func() plan.Plan { return booked },
 		}},
 		Grants: []*plan.Grant{{
 			ID: 4, Job: 2, Step: 1, Tasks: []job.Task{{Index: 5, Attempt: 1}}, Hosts: ranges.Of(0, 2), GPUs: [][]int{{0}, {3}},
 			Size: need, Span: span, StartBy: 150, Began: 110,
+		}, {
+			ID: 5, Job: 2, Tasks: []job.Task{{Index: 7, Attempt: 1}}, Machines: []ledger.MachineID{7}, Speed: 800_000, GPUs: [][]int{{0}},
+			Size: need, Span: span, StartBy: 150, Curfew: 200,
 		}},
 		Attempts: []world.Attempt{{
 			Job: 2, Step: 1, Task: job.Task{Index: 3, Attempt: 1, Retried: 1}, Hosts: ranges.Of(1, 2),
 			Result: job.Result{Outcome: job.Errored, ExitCode: 3, Detail: "oops", Span: span, CPUTime: 8, PeakMemory: 9},
+		}, {
+			Job: 2, Task: job.Task{Index: 4, Attempt: 1}, Machines: []ledger.MachineID{7, 6},
+			Result: job.Result{Outcome: job.Lost, ExitCode: -1, Span: span},
 		}},
-		Hosts:   []world.HostRecord{{Host: 1, Service: site.Service{Drained: true, Maintenance: []unit.Span{span}, Reason: "fan"}}},
-		LastJob: 2, LastGrant: 4,
+		Machines: []*ledger.Machine{&gone, &up},
+		Paces:    []world.PaceRecord{{Trial: plan.Trial{Profile: "cpu", Type: "big"}, Pace: plan.Pace{Tasks: 2, Took: 70, Expected: 60}}},
+		Hosts:    []world.HostRecord{{Host: 1, Service: site.Service{Drained: true, Maintenance: []unit.Span{span}, Reason: "fan"}}},
+		LastJob:  2, LastGrant: 5, LastMachine: 8,
 	}
 }
 
@@ -107,16 +139,33 @@ func commitEverything(t *testing.T, s *Store) {
 	check(t, s.Commit(t.Context(), s.Encode(everything(), map[job.ID]Receipt{2: {Request: []byte("digest"), Answer: "yes"}})))
 }
 
+// expectToRecover checks that a store loads all of everything that is unfinished.
+func expectToRecover(t *testing.T, s *Store) {
+	t.Helper()
+	got, want := load(t, s), everything()
+	equal(t, got.Jobs[0].Plan(), want.Jobs[0].Plan())
+	got.Jobs[0].Plan, want.Jobs[0].Plan = nil, nil
+	want.Attempts, want.Jobs[0].NewSpec, want.Machines = nil, false, want.Machines[1:]
+	equal(t, got, want)
+}
+
 func expectEverything(t *testing.T, s *Store) {
 	t.Helper()
+	expectToRecover(t, s)
 	want := everything()
-	attempt := want.Attempts[0]
-	want.Attempts, want.Jobs[0].NewSpec = nil, false
-	equal(t, load(t, s), want)
+	owned, rented := want.Attempts[0], want.Attempts[1]
 
 	history, err := s.History(t.Context(), 2, AttemptFilter{Limit: 5})
 	check(t, err)
-	equal(t, history.Attempts, []Attempt{{Sequence: 1, Step: 1, Task: attempt.Task, Hosts: []string{"b", "c"}, Result: attempt.Result}})
+	equal(t, history.Attempts, []Attempt{
+		{Sequence: 1, Step: 1, Task: owned.Task, Hosts: []string{"b", "c"}, Result: owned.Result},
+		{Sequence: 2, Task: rented.Task, Hosts: []string{"sky/7", "sky/6"}, Result: rented.Result},
+	})
+	equal(t, history.Grants[1].HostNames, []string{"sky/7"})
+
+	machines, err := s.Machines(t.Context(), 2)
+	check(t, err)
+	equal(t, machines, []Machine{{Machine: want.Machines[0]}, {Machine: want.Machines[1]}})
 
 	var answer string
 	digest, err := s.Receipt(t.Context(), "key", &answer)
@@ -187,9 +236,7 @@ func TestABatchIsACopyAndCommitsWhole(t *testing.T) {
 	if s.Commit(t.Context(), s.Encode(world.Records{Jobs: []world.JobRecord{sameKey}, Released: []plan.GrantID{4}}, nil)) == nil {
 		t.Error("two jobs have one key")
 	}
-	got, want := load(t, s), everything()
-	want.Attempts, want.Jobs[0].NewSpec = nil, false
-	equal(t, got, want)
+	expectToRecover(t, s)
 }
 
 func TestANewSpecKeepsTheReceipt(t *testing.T) {
@@ -249,6 +296,36 @@ func TestJobsOnMissingHostsCanBeFailed(t *testing.T) {
 	states, err := s.States(t.Context(), 2, 3, 4, 5)
 	check(t, err)
 	equal(t, states, map[job.ID]job.State{2: job.Failed, 3: job.Failed, 4: job.Waiting})
+}
+
+func TestAJobCostsWhatItsMachinesHaveSpent(t *testing.T) {
+	s := open(t, newPath(t), "a", "b", "c")
+	records := everything()
+	rehearsed := *records.Machines[1]
+	rehearsed.ID, rehearsed.Job, rehearsed.Pool = 8, 3, "stage"
+	records.Machines = append(records.Machines, &rehearsed)
+	commit(t, s, records)
+	costs, err := s.Costs(t.Context(), 345, 2, 3, 4)
+	check(t, err)
+	equal(t, costs, map[job.ID]Cost{2: {Spent: 100 + 250}, 3: {Spent: 250, Pretended: true}})
+
+	// What was pretended stays so, whatever becomes of its pool.
+	s.site.Clouds[1].Driver = "ec2"
+	rehearsed.State, rehearsed.Life.End = ledger.Gone, 130
+	commit(t, s, world.Records{Machines: []*ledger.Machine{&rehearsed}})
+	costs, err = s.Costs(t.Context(), 345, 3)
+	check(t, err)
+	equal(t, costs, map[job.ID]Cost{3: {Spent: 30, Pretended: true}})
+}
+
+func TestAMachineNeedsItsPool(t *testing.T) {
+	for _, clouds := range [][]site.Cloud{nil, {{Name: "sky"}}} {
+		s := open(t, newPath(t), "a", "b", "c")
+		commitEverything(t, s)
+		s.site.Clouds = clouds
+		_, err := s.Load(t.Context())
+		equal(t, err, &MissingPoolError{everything().Machines[1]})
+	}
 }
 
 func TestList(t *testing.T) {

@@ -4,7 +4,9 @@ import (
 	"context"
 
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/ranges"
+	"charter/internal/unit"
 	"charter/internal/world"
 )
 
@@ -39,11 +41,17 @@ const (
 		SET state = excluded.state, finished = excluded.finished, status = excluded.status, plan = excluded.plan`
 	putSpec = `INSERT INTO specs VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (job) DO UPDATE
 		SET spec = excluded.spec, environment = excluded.environment`
-	putGrant    = `INSERT OR REPLACE INTO grants VALUES (?, ?, ?, ?)`
+	putMachine = `INSERT INTO machines VALUES (?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO UPDATE
+		SET bill = excluded.bill, status = excluded.status`
+	putGrant    = `INSERT OR REPLACE INTO grants VALUES (?, ?, ` + placeNames + `, ?)`
 	deleteGrant = `DELETE FROM grants WHERE id = ?`
-	putAttempt  = `INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ?, ?, ?)`
+	putAttempt  = `INSERT INTO attempts VALUES (NULL, ?, ?, ?, ?, ?, ` + placeNames + `, ?, ?)`
+	putPace     = `INSERT OR REPLACE INTO paces VALUES (?, ?, ?)`
 	putHost     = `INSERT OR REPLACE INTO hosts VALUES (?, ?)`
-	putCounters = `UPDATE counters SET last_job = max(last_job, ?), last_grant = max(last_grant, ?)`
+	putCounters = `UPDATE counters SET last_job = max(last_job, ?), last_grant = max(last_grant, ?), last_machine = max(last_machine, ?)`
+
+	// placeNames takes the two values of place. Only a machine's row has its name, so machines are written first.
+	placeNames = `coalesce(?, (SELECT json_group_array(name ORDER BY key) FROM json_each(?) JOIN machines ON machines.id = value))`
 )
 
 // Encode copies records into a batch. Receipts are for the jobs that are new.
@@ -52,20 +60,31 @@ func (s *Store) Encode(records world.Records, receipts map[job.ID]Receipt) *Batc
 	for _, record := range records.Jobs {
 		b.addJob(record)
 	}
+	for _, m := range records.Machines {
+		var bill any
+		if m.State == ledger.Gone {
+			bill = int64(m.Spent(unit.Never))
+		}
+		b.add(putMachine, int64(m.ID), ledger.Name(m.Pool, m.ID), int64(m.Job), s.site.Rehearses(m.Pool), bill, toJSON(m))
+	}
+	for _, p := range records.Paces {
+		b.add(putPace, p.Profile, p.Type, toJSON(p.Pace))
+	}
 	for _, grant := range records.Grants {
-		b.add(putGrant, int64(grant.ID), int64(grant.Job), toJSON(s.HostNames(grant.Hosts)), toJSON(grant))
+		hosts, machines := place(s.HostNames(grant.Hosts), grant.Machines)
+		b.add(putGrant, int64(grant.ID), int64(grant.Job), hosts, machines, toJSON(grant))
 	}
 	for _, id := range records.Released {
 		b.add(deleteGrant, int64(id))
 	}
 	for _, a := range records.Attempts {
-		b.addAttempt(a.Job, Attempt{Step: a.Step, Task: a.Task, Hosts: s.HostNames(a.Hosts), Result: a.Result})
+		b.addAttempt(a.Job, Attempt{Step: a.Step, Task: a.Task, Hosts: s.HostNames(a.Hosts), Result: a.Result}, a.Machines)
 	}
 	for _, host := range records.Hosts {
 		b.add(putHost, s.site.Hosts[host.Host].Name, toJSON(host.Service))
 	}
 	if !b.Empty() { // a counter matters only once a row has its number
-		b.add(putCounters, int64(records.LastJob), int64(records.LastGrant))
+		b.add(putCounters, int64(records.LastJob), int64(records.LastGrant), int64(records.LastMachine))
 	}
 	return b
 }
@@ -87,9 +106,18 @@ func (b *Batch) addJob(record world.JobRecord) {
 	}
 }
 
-func (b *Batch) addAttempt(id job.ID, a Attempt) {
-	b.add(putAttempt, int64(id), a.Step, a.Task.Index, a.Task.Attempt, a.Task.Retried, toJSON(a.Hosts),
+func (b *Batch) addAttempt(id job.ID, a Attempt, rented []ledger.MachineID) {
+	hosts, machines := place(a.Hosts, rented)
+	b.add(putAttempt, int64(id), a.Step, a.Task.Index, a.Task.Attempt, a.Task.Retried, hosts, machines,
 		string(a.Result.Outcome), toJSON(a.Result))
+}
+
+// place returns the names of a task's hosts or the numbers of its machines, and NULL for the other.
+func place(hosts []string, machines []ledger.MachineID) (any, any) {
+	if len(machines) > 0 {
+		return nil, toJSON(machines)
+	}
+	return toJSON(hosts), nil
 }
 
 // HostNames returns the names of some hosts, by rank.

@@ -59,9 +59,30 @@ CREATE TABLE hosts (
     service TEXT NOT NULL -- JSON
 ) STRICT;
 
+-- The ledger: every machine that was ever asked for.
+CREATE TABLE machines (
+    id        INTEGER PRIMARY KEY,
+    name      TEXT NOT NULL,
+    job       INTEGER NOT NULL,
+    pretended INTEGER NOT NULL, -- 1 if it was rented in a rehearsal
+    bill      INTEGER,          -- in millionths of a dollar, once it is gone
+    status    TEXT NOT NULL     -- JSON
+) STRICT;
+CREATE INDEX machines_by_job ON machines (job, pretended, bill);
+CREATE INDEX machines_not_gone ON machines (job) WHERE bill IS NULL;
+
+-- What has been learned of how fast each profile runs.
+CREATE TABLE paces (
+    profile TEXT NOT NULL,
+    type    TEXT NOT NULL, -- empty for all types together
+    pace    TEXT NOT NULL, -- JSON
+    PRIMARY KEY (profile, type)
+) STRICT;
+
 -- One row.
 CREATE TABLE counters (
-    last_job   INTEGER NOT NULL,
-    last_grant INTEGER NOT NULL
+    last_job     INTEGER NOT NULL,
+    last_grant   INTEGER NOT NULL,
+    last_machine INTEGER NOT NULL
 ) STRICT;
-INSERT INTO counters VALUES (0, 0);
+INSERT INTO counters VALUES (0, 0, 0);
