@@ -132,7 +132,7 @@ func (q Question) overheads() string {
 	if step.Stage+step.Collect <= step.Limit/10 {
 		return ""
 	}
-	return fmt.Sprintf("; each task is booked %v to stage and set up and %v to bring back its results, which "+
+	return fmt.Sprintf("; each host is booked %v to stage and set up, and each task %v to bring back its results, which "+
 		"are cautious guesses until a run has timed them", step.Stage, step.Collect)
 }
 

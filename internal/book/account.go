@@ -101,6 +101,22 @@ func (a *account) follows(i int) bool {
 	return lone || later >= step.back
 }
 
+// staged reports whether a segment's host is known to have been staged for its step.
+func (a *account) staged(s *plan.Segment) bool {
+	_, found := slices.BinarySearch(a.job.Progress[s.Step].Staged, s.Place[0].Group)
+	return found
+}
+
+func (a *account) warmsUp(i int) bool {
+	step := &a.steps[i]
+	return step.costs.Stage == 0 || !slices.ContainsFunc(step.waiting, func(warm *plan.Segment) bool {
+		stages := func(cold *plan.Segment) bool {
+			return !cold.Warm && cold.Span.Start.Add(step.costs.Lead(0)) <= warm.Span.Start && slices.Equal(cold.Place, warm.Place)
+		}
+		return warm.Warm && !a.staged(warm) && !slices.ContainsFunc(step.granted, stages) && !slices.ContainsFunc(step.waiting, stages)
+	})
+}
+
 func byGrant(s *plan.Segment, id plan.GrantID) int { return cmp.Compare(s.Grant, id) }
 
 func startsAt(s *plan.Segment, t unit.Time) int { return cmp.Compare(s.Span.Start, t) }

@@ -144,7 +144,7 @@ func (b *Book) checkStep(t touched) error {
 	a := b.account(t.job)
 	// A new grant takes a task that the job's progress still counts as unplaced.
 	surplus := a.surplus(t.step) + t.grants
-	if a.job.Booked() && (surplus > 0 || surplus < 0 && a.fleet.needs == 0 || !a.follows(t.step)) {
+	if a.job.Booked() && (surplus > 0 || surplus < 0 && a.fleet.needs == 0 || !a.follows(t.step) || !a.warmsUp(t.step)) {
 		return ErrUnbacked
 	}
 	if !a.job.Booked() && a.steps[t.step].back > 0 && b.awaited(a) {
@@ -175,7 +175,7 @@ func (b *Book) Sound(id job.ID) bool {
 	for i := range a.steps {
 		step := &a.steps[i]
 		for _, s := range slices.Concat(step.granted, step.waiting) {
-			if s.State != plan.Signalled && s.State != plan.Over && (s.Span.End > a.due || !b.wellTimed(s, b.CostsIn(id, i, s.Place))) {
+			if s.State != plan.Signalled && s.State != plan.Over && (s.Span.End > a.due || !b.wellTimed(s, b.CostsIn(s))) {
 				return false
 			}
 		}

@@ -83,7 +83,7 @@ func (b *Book) Others(now unit.Time, id job.ID, spec *job.Spec, reach Reach) (le
 
 // open reports whether a policy may change a granted segment.
 func (b *Book) open(now unit.Time, a *account, s *plan.Segment) bool {
-	c, slept := a.steps[s.Step].costs, s.Slept
+	c, slept := a.steps[s.Step].costs.In(s), s.Slept
 	if s.Paused() {
 		slept += now.Sub(s.Pauses[0].Start)
 	}
@@ -138,7 +138,7 @@ func (b *Book) openLease(now unit.Time, a *account) (*plan.Lease, unit.Time) {
 			return nil, 0
 		}
 		for _, s := range step.granted {
-			until = min(until, s.Span.Start.Add(step.costs.Length(s.From)))
+			until = min(until, s.Span.Start.Add(step.costs.In(s).Length(s.From)))
 		}
 	}
 	return b.lease(a, func(s *plan.Segment) bool { return b.open(now, a, s) }), until
@@ -184,7 +184,7 @@ func (b *Book) emptyLease(a *account) *plan.Lease {
 	l := &plan.Lease{Job: a.job.ID, Spec: a.job.Spec, Window: b.window(a), Parts: make([]plan.Part, len(a.steps))}
 	for i := range a.steps {
 		l.Parts[i] = plan.Part{Job: a.job.ID, Spec: a.job.Spec, Step: i, Costs: a.steps[i].costs, After: a.job.Spec.Steps[i].After, From: a.job.Worked(i)}
-		l.Parts[i].Queues = !a.job.Booked()
+		l.Parts[i].Queues, l.Parts[i].Staged = !a.job.Booked(), slices.Clone(a.job.Progress[i].Staged)
 	}
 	return l
 }

@@ -37,18 +37,21 @@ func (b *Book) Segments(id job.ID) []*plan.Segment {
 // Costs returns those of a job's step.
 func (b *Book) Costs(id job.ID, step int) *plan.Costs { return b.account(id).steps[step].costs }
 
-// CostsIn returns those of a job's step in a place.
-func (b *Book) CostsIn(id job.ID, step int, where plan.Place) *plan.Costs {
-	a := b.account(id)
-	if !where.Rented() {
-		return a.steps[step].costs
+// CostsIn returns those of a segment's tasks.
+func (b *Book) CostsIn(s *plan.Segment) *plan.Costs {
+	a := b.account(s.Job)
+	if !s.Place.Rented() {
+		return a.steps[s.Step].costs.In(s)
 	}
 	var slowest unit.Factor
-	for _, share := range where {
-		slowest = max(slowest, a.fleet.machines[share.Rental].Offering.Speed(&a.job.Spec.Steps[step]))
+	for _, share := range s.Place {
+		slowest = max(slowest, a.fleet.machines[share.Rental].Offering.Speed(&a.job.Spec.Steps[s.Step]))
 	}
-	return new(a.steps[step].costs.Rented(slowest))
+	return new(a.steps[s.Step].costs.Rented(slowest))
 }
+
+// WarmsUp reports whether each of a step's warm slots is on a host that has been staged, or will have been.
+func (b *Book) WarmsUp(id job.ID, step int) bool { return b.account(id).warmsUp(step) }
 
 // End returns when a job's last segment ends, or Never if some task has none. For a job that is not in
 // the book, and so has finished, it returns zero.

@@ -178,7 +178,7 @@ func (b *Book) Demand(now unit.Time, id job.ID) *plan.Demand {
 		for _, s := range step.granted {
 			if d.Fixed = append(d.Fixed, s); comesBack(s) {
 				work.Tasks, work.Opens = work.Tasks+1, max(work.Opens, s.Span.End)
-				work.From = b.CostsIn(id, i, s.Place).Saved(s)
+				work.From = step.costs.Saved(s)
 			}
 		}
 		if a.job.Spec.Steps[i].Tasks() > 1 {

@@ -30,7 +30,7 @@ func (b *Book) checkSegment(now unit.Time, s *plan.Segment, replaced map[plan.Gr
 	switch throttle := a.steps[s.Step].throttle; {
 	case s.Span.End > a.due:
 		return ErrWindow
-	case !b.wellTimed(s, b.CostsIn(s.Job, s.Step, s.Place)):
+	case !b.wellTimed(s, b.CostsIn(s)):
 		return ErrShape
 	case throttle != nil && throttle.Until(plan.Lanes(s.Width), s.Span) < s.Span.End:
 		return ErrThrottle
@@ -45,7 +45,7 @@ func (b *Book) checkSegment(now unit.Time, s *plan.Segment, replaced map[plan.Gr
 // mayReplace reports whether a running task's segment is changed only in what is still to come.
 func (b *Book) mayReplace(now unit.Time, a *account, old, s *plan.Segment) bool {
 	if s.Job != old.Job || s.Step != old.Step || s.Span.Start != old.Span.Start || !slices.Equal(s.Place, old.Place) ||
-		s.Width != 1 || s.Rounds != 1 || s.From != old.From || s.Slept != old.Slept || s.State != old.State ||
+		s.Width != 1 || s.Rounds != 1 || s.From != old.From || s.Slept != old.Slept || s.Warm != old.Warm || s.State != old.State ||
 		s.State == plan.Signalled || s.State == plan.Over || a.job.Stopping {
 		return false
 	}
@@ -59,6 +59,9 @@ func (b *Book) mayReplace(now unit.Time, a *account, old, s *plan.Segment) bool 
 
 // mayHave reports whether a new segment is of a kind that its job can use.
 func (a *account) mayHave(s *plan.Segment) bool {
+	if s.Warm && (len(s.Place) != 1 || s.Place.Rented() || s.Place[0].Nodes != 1 || s.Grant != 0 && !a.staged(s)) {
+		return false
+	}
 	if s.Grant != 0 {
 		return s.Slots() == 1 && s.From <= a.job.Worked(s.Step) && (s.State == plan.Going || s.State == plan.Shielded)
 	}
@@ -94,7 +97,7 @@ func (b *Book) wellPlaced(a *account, s *plan.Segment) bool {
 	}
 	slices.Sort(groups)
 	pool := b.Room.Groups[groups[0]].Pool
-	return plan.Suits(pool, step) && b.Room.Groups[groups[len(groups)-1]].Pool == pool &&
+	return plan.Suits(pool, step) && (!s.Warm || b.Room.Groups[groups[0]].Count == 1) && b.Room.Groups[groups[len(groups)-1]].Pool == pool &&
 		len(slices.Compact(groups)) == len(s.Place)
 }
 

@@ -18,6 +18,7 @@ type Detail struct {
 	Why      string // what its next task waits for; empty if none waits
 	Expected unit.Time
 	Cost     unit.Money // that is expected
+	Needs    unit.Money // the budget that it would take to go on, if it lacks that
 	Plan     plan.Plan
 	Grants   []plan.Grant
 }
@@ -29,7 +30,7 @@ func (e *Engine) Explain(id job.ID) (Detail, bool) {
 		return Detail{}, false
 	}
 	d := Detail{Job: r.Clone(), Why: e.why(r), Expected: e.expected(r.Job, e.segments(r)), Plan: e.book.Plan(id)}
-	d.Cost = expectedCost(r.Job, d.Plan)
+	d.Cost, d.Needs = expectedCost(r.Job, d.Plan), admit.Cents(e.book.Needs(id))
 	for _, g := range r.grants {
 		d.Grants = append(d.Grants, g.Grant)
 	}

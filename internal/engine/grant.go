@@ -19,6 +19,7 @@ type grant struct {
 	job                       *record
 	at                        int // its index in job.grants
 	dirty, released, misfired bool
+	used                      bool // a task has been heard of
 }
 
 // start grants a slot to a step's next tasks, along with the rest of a change, if the checker agrees.
@@ -28,7 +29,7 @@ func (e *Engine) start(r *record, i int, slot *plan.Segment, change plan.Change)
 		return false
 	}
 	e.lastGrant++
-	c := e.book.CostsIn(r.ID, i, slot.Place)
+	c := e.book.CostsIn(slot)
 	g := &grant{job: r, Grant: plan.Grant{ID: slot.Grant, Job: r.ID, Step: i, StartBy: slot.Span.Start.Add(c.Start), Stage: c.Stage, Restore: c.Restore}}
 	g.Span, g.Piece, g.Speed = slot.Span, slot.Piece, c.Speed
 	g.Tasks = r.draw(i, e.batch(r, i, g))
@@ -102,11 +103,28 @@ func (e *Engine) find(id plan.GrantID, index int) (*grant, int) {
 func (e *Engine) began(ev world.Began) {
 	if g, at := e.find(ev.Grant, ev.Task); at == 0 {
 		g.Began = ev.At
+		e.noteStaged(g, true)
 		for host := range g.Hosts.All() {
 			delete(e.hosts.misfires, host)
 		}
 		e.touchGrant(g)
 	}
+}
+
+// noteStaged records whether a grant's host has what its array needs, so that later slots there can be warm.
+func (e *Engine) noteStaged(g *grant, staged bool) {
+	r := g.job
+	if g.used = true; !r.Booked() || g.Hosts.Len() != 1 || r.Spec.Steps[g.Step].Tasks() == 1 || e.book.Costs(r.ID, g.Step).Stage == 0 {
+		return
+	}
+	p, host := &r.Progress[g.Step], e.site.Hosts[g.Hosts[0].Low].Name
+	switch i, found := slices.BinarySearch(p.Staged, host); {
+	case staged && !found:
+		p.Staged = slices.Insert(p.Staged, i, host)
+	case !staged && found:
+		p.Staged = slices.Delete(p.Staged, i, i+1)
+	}
+	e.touch(r)
 }
 
 func (e *Engine) ended(ev world.Ended) {
@@ -117,6 +135,9 @@ func (e *Engine) ended(ev world.Ended) {
 	r, i, task := g.job, g.Step, g.Tasks[at]
 	if ev.Result.Outcome == job.Interrupted && g.Abandoned != 0 {
 		ev.Result.Outcome = job.Lost
+	}
+	if ev.Result.Outcome == job.Succeeded {
+		e.noteStaged(g, true)
 	}
 	e.keep(g, g.Tasks[at+1:], g.Tasks[:at])
 	g.Began, r.steps[i].pace = 0, ev.Result.Span.Length()
@@ -210,6 +231,9 @@ func (e *Engine) released(ev world.Released) {
 		return
 	}
 	r, i := g.job, g.Step
+	if g.Warm && !g.used {
+		e.noteStaged(g, false) // its host may have lost what was staged
+	}
 	e.keep(g, nil, g.Tasks)
 	g.released = true
 	delete(e.grants, g.ID)
@@ -220,6 +244,9 @@ func (e *Engine) released(ev world.Released) {
 
 	held := e.book.Release(g.ID)
 	e.freed, e.loose = true, e.loose || e.now < held.End && len(e.site.Pools) > 0
+	if !e.book.WarmsUp(r.ID, i) {
+		e.disturb("a host could not be staged")
+	}
 	e.review(r, e.now < held.End)
 	e.markGPUs(&g.Grant, (*ranges.Set).Remove)
 	if e.hosts.vacate(&g.Grant); g.GPUs != nil && e.hosts.usedOutside(g.Hosts) {

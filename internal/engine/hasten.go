@@ -64,8 +64,8 @@ func (e *Engine) startEarly(r *record, i int) bool {
 	if len(waiting) == 0 {
 		return false
 	}
-	from := r.Worked(i)
-	length := e.book.Costs(r.ID, i).Length(from)
+	from, costs := r.Worked(i), e.book.Costs(r.ID, i)
+	length := costs.Length(from)
 	exchange := func(given, rest []*plan.Segment) bool {
 		d := e.scratch.Renew(&e.book.Room, e.now, plan.InlineEffort)
 		for _, s := range given {
@@ -74,7 +74,10 @@ func (e *Engine) startEarly(r *record, i int) bool {
 		for _, part := range rest {
 			d.Add(part, step.Need)
 		}
-		slot := place.Now(d, step, length, nil)
+		slot := place.NowWarm(d, step, length-costs.Stage, r.Progress[i].Staged)
+		if slot == nil {
+			slot = place.Now(d, step, length, nil)
+		}
 		if slot == nil {
 			return false
 		}

@@ -114,7 +114,7 @@ func Lengthen(b *book.Book, now unit.Time, j *job.Job) (plan.Change, *plan.Deman
 	var running plan.Change
 	for i, s := range d.Fixed {
 		longer, need := *s, j.Spec.Steps[s.Step].Need
-		longer.Span.End = s.Span.Start.Add(b.CostsIn(j.ID, s.Step, s.Place).Length(s.From))
+		longer.Span.End = s.Span.Start.Add(b.CostsIn(s).Length(s.From))
 		if longer.Span.End > s.Span.End && s.Cut == "" && len(s.Pauses) == 0 && s.State != plan.Over {
 			d.Fixed[i], running.Drop, running.Add = &longer, append(running.Drop, s), append(running.Add, &longer)
 			d.Room.Edit(s, need, plan.Give)

@@ -109,7 +109,7 @@ func (c *course) addStarts(j *job.Job, starts []plan.Start) bool {
 		}
 		s := &plan.Segment{Job: c.Job, Step: start.Step, Place: slices.Clone(start.Place), Width: 1, Rounds: 1}
 		s.From = c.Work[s.Step].From
-		s.Span = c.Now.For(c.book.CostsIn(c.Job, s.Step, s.Place).Length(s.From))
+		s.Span = c.Now.For(c.book.CostsIn(s).Length(s.From))
 		c.starts = append(c.starts, s)
 	}
 	return true

@@ -76,6 +76,8 @@ type Progress struct {
 	Failed    int    `json:"failed,omitempty"`
 	Cancelled int    `json:"cancelled,omitempty"`
 	Proved    bool   `json:"proved,omitempty"` // one of its tasks has shown that it can checkpoint
+
+	Staged []string `json:"staged,omitempty"` // of a booked array: the hosts that have been staged for it, by name
 }
 
 // Ended returns the number of tasks that will not run again.
@@ -88,7 +90,7 @@ func (j *Job) Clone() Job {
 		c.Fleet = new(*j.Fleet)
 	}
 	for i := range c.Progress {
-		c.Progress[i].Again = slices.Clone(c.Progress[i].Again)
+		c.Progress[i].Again, c.Progress[i].Staged = slices.Clone(c.Progress[i].Again), slices.Clone(c.Progress[i].Staged)
 	}
 	return c
 }
@@ -134,6 +136,7 @@ const (
 	OutOfMemory Outcome = "out-of-memory"
 	Stopped     Outcome = "cancelled"   // charter was asked to stop it
 	Interrupted Outcome = "interrupted" // it made way for other work, and did not say that it had finished
+	Reclaimed   Outcome = "reclaimed"   // its spot machine was taken back
 	Lost        Outcome = "lost"        // it has stopped, and nobody saw how
 )
 

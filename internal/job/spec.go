@@ -59,8 +59,9 @@ type Spec struct {
 	Cargo    *Cargo     `json:"cargo,omitempty"`  // nil if it can run only where Dir is
 
 	// What may be rented for it.
-	Arch      string `json:"arch,omitempty"` // as Go names it, or AnyArch; empty for amd64
-	Burstable bool   `json:"burstable,omitempty"`
+	Arch      string     `json:"arch,omitempty"`      // as Go names it, or AnyArch; empty for amd64
+	MaxPrice  unit.Money `json:"max_price,omitempty"` // its bid for a spot machine, an hour; zero for the pool's
+	Burstable bool       `json:"burstable,omitempty"`
 }
 
 // Step is a command, run as one task or as an array of like tasks.

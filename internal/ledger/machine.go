@@ -27,7 +27,13 @@ type Machine struct {
 	Pool   string         `json:"pool"`
 	Type   string         `json:"type"`
 	Size   unit.Resources `json:"size"`
-	Tariff price.Tariff   `json:"tariff"`
+	Tariff price.Tariff   `json:"tariff"` // of a spot machine, at its bid
+
+	// Of a spot machine:
+	Zone    string     `json:"zone,omitempty"`
+	Bid     unit.Money `json:"bid,omitempty"`
+	Reading Reading    `json:"reading,omitzero"` // the provider's latest
+	Doom    unit.Time  `json:"doom,omitempty"`   // when it will be reclaimed, once that has been announced
 
 	State   State         `json:"state"`
 	Ordered unit.Time     `json:"ordered"`
@@ -37,6 +43,17 @@ type Machine struct {
 	Ready   unit.Time     `json:"ready,omitempty"`  // zero unless it came up
 	Ending  Ending        `json:"ending,omitempty"`
 	Detail  string        `json:"detail,omitempty"` // the provider's words on its ending
+}
+
+// Reading is what has been charged for the first part of a machine's life.
+type Reading struct {
+	Life   unit.Duration `json:"life"` // whole billing units
+	Amount unit.Money    `json:"amount"`
+}
+
+// Most returns the most that a machine with a reading and a tariff can cost if it lives so long.
+func (r Reading) Most(t price.Tariff, life unit.Duration) unit.Money {
+	return r.Amount + t.For(max(0, t.Paid(life)-r.Life))
 }
 
 // State is where a machine is in its life.
@@ -57,22 +74,29 @@ type Ending string
 // The endings of a machine.
 const (
 	GivenBack  Ending = "given-back"
-	Unfunded   Ending = "unfunded"  // it ended itself when its funding did
-	NeverUp    Ending = "no-boot"   // it was launched, and did not come up
-	Died       Ending = "died"      // after it came up
+	Unfunded   Ending = "unfunded" // it ended itself when its funding did
+	NeverUp    Ending = "no-boot"  // it was launched, and did not come up
+	Died       Ending = "died"     // after it came up
+	Reclaimed  Ending = "reclaimed"
 	NoCapacity Ending = "no-capacity"
 	OverQuota  Ending = "over-quota"
 )
 
-// Spent returns what has been charged for the machine by a time.
+// Spent returns what has been charged for the machine by a time. A spot machine's price varies, so between and
+// after the provider's readings it is taken to be their mean.
 func (m *Machine) Spent(by unit.Time) unit.Money {
-	switch {
-	case !m.Billed || by < m.Life.Start:
+	if !m.Billed || by < m.Life.Start {
 		return 0
-	case m.State == Gone:
-		return m.Tariff.Bill(min(by, m.Life.End).Sub(m.Life.Start))
 	}
-	return m.Tariff.Bill(min(by.Sub(m.Life.Start), m.Funded))
+	life := min(by.Sub(m.Life.Start), m.Funded)
+	if m.State == Gone {
+		life = min(by, m.Life.End).Sub(m.Life.Start)
+	}
+	if m.Reading.Life == 0 {
+		return m.Tariff.Bill(life)
+	}
+	mean := unit.MulDivUp(int64(m.Reading.Amount), int64(m.Tariff.Paid(life)), int64(m.Reading.Life))
+	return min(unit.Money(mean), m.Reading.Most(m.Tariff, life))
 }
 
 // Held returns what the machine may yet cost, besides what has been Spent by now.
@@ -80,5 +104,5 @@ func (m *Machine) Held(now unit.Time) unit.Money {
 	if m.State == Gone {
 		return 0
 	}
-	return m.Tariff.Bill(m.Funded) - m.Spent(now)
+	return m.Reading.Most(m.Tariff, m.Funded) - m.Spent(now)
 }

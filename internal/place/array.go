@@ -18,18 +18,25 @@ func (f *fitting) array(left int, window unit.Span) bool {
 	for _, kept := range slices.Concat(f.Kept, f.found[f.first:]) {
 		throttle.Take(kept.Span, plan.Lanes(kept.Width))
 	}
-	finders := appendFinders(nil, d, step, length)
+	finders, warmth := appendFinders(nil, d, step, length), f.warmth()
+	for i := range finders {
+		finders[i].warmth = warmth
+	}
 	first := len(f.found)
 	for left > 0 {
 		block := finders.earliest(window)
 		if block == nil {
 			return false
 		}
+		length := block.Span.Length()
 		if window.Start = throttle.Earliest(plan.Lanes(1), length, block.Span.Start, unit.Never); window.Start > block.Span.Start {
 			continue
 		}
 		block.Width = min(left, widthFree(d, step, &throttle, block.Place, block.Span))
 		rounds := min(left/(2*abreast), int(window.End.Sub(window.Start)/length))
+		if g, _ := d.Named(block.Place[0].Group); warmth != nil && !block.Warm && d.Groups[g].Count == 1 {
+			warmth.from[g], rounds = block.Span.End, 1
+		}
 		for ; rounds > 1; rounds /= 2 {
 			span := window.Start.For(length.Times(rounds))
 			if widthFree(d, step, &throttle, block.Place, span) >= block.Width {
@@ -43,6 +50,20 @@ func (f *fitting) array(left int, window unit.Span) bool {
 	}
 	f.found = append(f.found[:first], joined(f.found[first:])...)
 	return true
+}
+
+// warmth returns where the part's slots are warm to begin with, or nil if none can ever be.
+func (f *fitting) warmth() *warmth {
+	if f.Costs.Stage == 0 || f.step.Nodes > 1 {
+		return nil
+	}
+	w := &warmth{from: map[int]unit.Time{}, stage: f.Costs.Stage}
+	for _, host := range f.Staged {
+		if g, found := f.d.Named(host); found && f.d.Groups[g].Count == 1 {
+			w.from[g] = 0
+		}
+	}
+	return w
 }
 
 // mostAbreast returns at least as many tasks of the step as the site could ever run at once.
@@ -76,7 +97,7 @@ func joined(blocks []*plan.Segment) []*plan.Segment {
 	lastIn := map[string]*plan.Segment{}
 	for _, b := range blocks {
 		last := lastIn[b.Place[0].Group]
-		if last != nil && last.Span.End == b.Span.Start && last.Width == b.Width && slices.Equal(last.Place, b.Place) {
+		if last != nil && last.Span.End == b.Span.Start && last.Width == b.Width && last.Warm == b.Warm && slices.Equal(last.Place, b.Place) {
 			last.Span.End, last.Rounds = b.Span.End, last.Rounds+b.Rounds
 			continue
 		}

@@ -23,7 +23,7 @@ func (e *Entry) measure(d *plan.Draft) {
 		case tasks > 1:
 			left = c.Length(0).Times((tasks + abreast - 1) / abreast)
 		case len(part.Running) > 0:
-			left = c.Length(part.Running[0].From) - max(0, d.Now.Sub(part.Running[0].Span.Start))
+			left = c.In(part.Running[0]).Length(part.Running[0].From) - max(0, d.Now.Sub(part.Running[0].Span.Start))
 		case len(part.Kept) == 1:
 			left = c.Length(c.Saved(part.Kept[0]))
 		}

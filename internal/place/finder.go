@@ -53,6 +53,31 @@ type finder struct {
 	hosts  int          // in all its groups
 	unseen ranges.Range // groups not yet looked at
 	later  heap.Heap[int]
+	warmth *warmth // nil if every slot is staged
+}
+
+// warmth is where the slots of an array need no stage, and so are shorter.
+type warmth struct {
+	from  map[int]unit.Time // by group
+	stage unit.Duration
+}
+
+// saving returns how much shorter a slot in a group is, and from when.
+func (w *warmth) saving(g int) (unit.Duration, unit.Time) {
+	if w != nil {
+		if from, warm := w.from[g]; warm {
+			return w.stage, from
+		}
+	}
+	return 0, 0
+}
+
+// slot returns a slot in a place whose first group is g.
+func (f *finder) slot(place plan.Place, g int, at unit.Time) *plan.Segment {
+	saving, _ := f.warmth.saving(g)
+	s := newSlot(place, at.For(f.length-saving))
+	s.Warm = saving > 0
+	return s
 }
 
 func appendFinders(all finders, d *plan.Draft, step *job.Step, length unit.Duration) finders {
@@ -78,17 +103,20 @@ func (all finders) earliest(window unit.Span) *plan.Segment {
 // earliest gathers nodes from the groups that are free at a time. While there are too few, it moves on
 // to the first time at which there could be enough.
 func (f *finder) earliest(window unit.Span) *plan.Segment {
-	latest := window.End.Add(-f.length)
+	latest, grace := window.End.Add(-f.length), unit.Duration(0)
+	if f.warmth != nil {
+		grace = f.warmth.stage
+	}
 	if g := f.unseen.Low; g < f.unseen.High && f.d.Groups[g].Count == f.hosts {
 		// One group needs no gathering.
 		if at := f.freeFrom(g, f.step.Nodes, window.Start, latest); f.d.Spend(1) && at != unit.Never {
-			return newSlot(plan.Place{{Group: f.d.Groups[g].Name, Nodes: f.step.Nodes}}, at.For(f.length))
+			return f.slot(plan.Place{{Group: f.d.Groups[g].Name, Nodes: f.step.Nodes}}, g, at)
 		}
 		return nil
 	}
 	var place plan.Place
 	var used []int
-	for at := window.Start; at <= latest && f.d.Spend(1); {
+	for at := window.Start; at <= latest.Add(grace) && f.d.Spend(1); {
 		place, used = place[:0], used[:0]
 		lacking := f.step.Nodes
 		for lacking > 0 {
@@ -118,7 +146,7 @@ func (f *finder) earliest(window unit.Span) *plan.Segment {
 			f.later.Push(at, g)
 		}
 		if lacking == 0 {
-			return newSlot(place, at.For(f.length))
+			return f.slot(place, used[0], at)
 		}
 		at = next
 	}
@@ -146,7 +174,8 @@ func (f *finder) freeFrom(g, nodes int, from, latest unit.Time) unit.Time {
 	if f.hasty {
 		return f.d.Calendar(g).Soon(need, f.length, from, latest)
 	}
-	return f.d.Calendar(g).Earliest(need, f.length, from, latest)
+	saving, warm := f.warmth.saving(g)
+	return f.d.Calendar(g).Earliest(need, f.length-saving, max(from, warm), latest.Add(saving))
 }
 
 // nextChance returns a time before which the nodes that are lacking cannot be found: either a group in

@@ -21,6 +21,19 @@ func Now(d *plan.Draft, step *job.Step, length unit.Duration, skip []bool) *plan
 	return nil
 }
 
+// NowWarm is Now for a slot that has no stage, on one of some hosts that have been staged.
+func NowWarm(d *plan.Draft, step *job.Step, length unit.Duration, staged []string) *plan.Segment {
+	for _, host := range staged {
+		if g, found := d.Named(host); found && d.Groups[g].Count == 1 && d.Open.Has(g) && d.Idle[g].Covers(d.Groups[g].Takes(step.Need, 1)) &&
+			nodesFree(d, g, step, d.Now.For(length)) > 0 {
+			s := newSlot(plan.Place{{Group: host, Nodes: 1}}, d.Now.For(length))
+			s.Warm = true
+			return s
+		}
+	}
+	return nil
+}
+
 func nowIn(d *plan.Draft, pool int, step *job.Step, span unit.Span) plan.Place {
 	var place plan.Place
 	lacking, groups := step.Nodes, d.Pools[pool]

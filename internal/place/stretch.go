@@ -12,7 +12,7 @@ import (
 // there is room: to its end, through pauses, or up to a cut. It is nil if the task is blocked and may not
 // be interrupted, or not in time. The draft must not hold s, and is not changed.
 func Stretch(d *plan.Draft, step *job.Step, c *plan.Costs, s *plan.Segment) *plan.Segment {
-	longest := *s
+	c, longest := c.In(s), *s
 	longest.Cut, longest.Pauses, longest.Span.End = "", nil, s.Span.Start.Add(c.Length(s.From))
 	from := max(d.Now, s.Span.Start)
 	if s.Paused() {

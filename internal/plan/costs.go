@@ -42,6 +42,16 @@ func CostsOf(s *site.Site, step *job.Step, proved bool) Costs {
 	return c
 }
 
+// In returns the costs in a slot.
+func (c *Costs) In(s *Segment) *Costs {
+	if !s.Warm {
+		return c
+	}
+	warm := *c
+	warm.Stage = 0
+	return &warm
+}
+
 // Rented returns the costs on rented machines, of which the slowest has a speed. Such a machine is staged
 // for its job before it is ready.
 func (c Costs) Rented(speed unit.Factor) Costs {

@@ -32,6 +32,7 @@ type Part struct {
 	Tasks   int           // that need a slot, besides those in Running
 	From    unit.Duration // the work that a lone task has behind it
 	Running []*Segment    // granted, and open to change
+	Staged  []string      // the hosts on which its slots may be warm from the start
 	Queues  bool          // its tasks wait in the queue, and get no slots
 	Kept    []*Segment    // that stay as they are
 }

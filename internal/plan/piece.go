@@ -11,6 +11,7 @@ type Piece struct {
 	Cut    Cut           `json:"cut,omitempty"`    // how the task is made to leave before it is done, if it is
 	Pauses []unit.Span   `json:"pauses,omitempty"` // those that have not ended, in which it takes no CPUs
 	Slept  unit.Duration `json:"slept,omitempty"`  // in the pauses that have ended
+	Warm   bool          `json:"warm,omitempty"`   // it has no stage, since an earlier task of its array staged the host
 	State  State         `json:"state,omitempty"`  // of a granted slot
 }
 

@@ -10,9 +10,11 @@ import (
 //
 // A policy must be deterministic, and safe to call from several goroutines.
 type Policies struct {
-	Admission Admission
-	Queue     Queue
-	Fleet     Fleet
+	Admission  Admission
+	Queue      Queue
+	Fleet      Fleet
+	Market     Market
+	Checkpoint Checkpoint
 }
 
 // Admission finds plans for jobs that ask for a promise.

@@ -96,7 +96,7 @@ func (o *Offering) Rent(id job.ID, number int, launch unit.Time) *Rental {
 
 // Suits reports whether such a machine, if it were empty, could be a node of one of the step's tasks.
 func (o *Offering) Suits(step *job.Step) bool {
-	return o.Size.Covers(step.Need) && !step.Tied && (step.Pool == "" || step.Pool == o.Pool) &&
+	return o.Size.Covers(step.Need) && (!step.Tied || slices.Contains(step.SeenBy, o.Pool)) && (step.Pool == "" || step.Pool == o.Pool) &&
 		(step.Need.GPUs == 0 || step.GPUType != "" && strings.EqualFold(step.GPUType, o.GPUType))
 }
 

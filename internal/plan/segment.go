@@ -22,7 +22,7 @@ type Segment struct {
 	Width  int       `json:"width"`
 	Rounds int       `json:"rounds"`
 	Grant  GrantID   `json:"-"` // set once its one slot has been handed to a runner
-	Piece            // zero, unless it has one slot
+	Piece            // zero but for Warm, unless it has one slot
 }
 
 // Place is where a task's nodes are, all in one pool.
@@ -63,10 +63,10 @@ func (s *Segment) WithoutLast() []*Segment {
 func (s *Segment) split(edge, rest unit.Span) []*Segment {
 	var parts []*Segment
 	if s.Width > 1 {
-		parts = append(parts, &Segment{Job: s.Job, Step: s.Step, Place: s.Place, Span: edge, Width: s.Width - 1, Rounds: 1})
+		parts = append(parts, &Segment{Job: s.Job, Step: s.Step, Place: s.Place, Span: edge, Width: s.Width - 1, Rounds: 1, Piece: s.Piece})
 	}
 	if s.Rounds > 1 {
-		parts = append(parts, &Segment{Job: s.Job, Step: s.Step, Place: s.Place, Span: rest, Width: s.Width, Rounds: s.Rounds - 1})
+		parts = append(parts, &Segment{Job: s.Job, Step: s.Step, Place: s.Place, Span: rest, Width: s.Width, Rounds: s.Rounds - 1, Piece: s.Piece})
 	}
 	return parts
 }
@@ -118,7 +118,7 @@ func WhilePaused(need unit.Resources) unit.Resources {
 // Equal reports whether two segments book the same thing.
 func (s *Segment) Equal(o *Segment) bool {
 	return s == o || s.Span == o.Span && s.Job == o.Job && s.Step == o.Step && s.Grant == o.Grant &&
-		s.Width == o.Width && s.Rounds == o.Rounds && s.From == o.From && s.Cut == o.Cut && s.State == o.State &&
+		s.Width == o.Width && s.Rounds == o.Rounds && s.From == o.From && s.Cut == o.Cut && s.Warm == o.Warm && s.State == o.State &&
 		slices.Equal(s.Pauses, o.Pauses) && slices.Equal(s.Place, o.Place)
 }
 

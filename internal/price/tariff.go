@@ -1,4 +1,4 @@
-// Package price says what rented machines cost.
+// Package price says what rented machines cost, and have cost.
 package price
 
 import "charter/internal/unit"
@@ -16,6 +16,9 @@ func (t Tariff) Paid(life unit.Duration) unit.Duration {
 }
 
 // Bill returns what a machine costs if it lives so long, rounded up.
-func (t Tariff) Bill(life unit.Duration) unit.Money {
-	return unit.Money(unit.MulDivUp(int64(t.Hourly), int64(t.Paid(life)), int64(unit.Hour)))
+func (t Tariff) Bill(life unit.Duration) unit.Money { return t.For(t.Paid(life)) }
+
+// For returns what so much paid time costs, rounded up.
+func (t Tariff) For(paid unit.Duration) unit.Money {
+	return unit.Money(unit.MulDivUp(int64(t.Hourly), int64(paid), int64(unit.Hour)))
 }

@@ -17,6 +17,19 @@ type Cloud struct {
 	Boot  unit.Duration // booked from a launch until the machine can work; it is billed
 	Stop  unit.Duration // booked, and billed, from a machine's last slot until it is confirmed gone
 	Quota Quota
+
+	SpotOnly bool  // it has no on-demand market, and so can back no promise
+	Spot     *Spot // nil if it has no spot market
+}
+
+// Spot is a cloud's market in machines that may be reclaimed.
+type Spot struct {
+	// Trace is for the provider, which tells the engine of each point once its time has come.
+	Trace    []price.Series // by type and then zone; every type is in the catalog, and every point has a price
+	Visible  bool           // availability is published, as well as prices
+	Notice   unit.Duration
+	MaxPrice unit.Money // zero for each type's on-demand price
+	Refund   bool       // the last part-used unit of a reclaimed machine is free
 }
 
 // MachineType is a row of a catalog.
@@ -27,6 +40,7 @@ type MachineType struct {
 	Arch      string // as Go names it; empty if the catalog does not tell
 	Burstable bool
 	Tariff    price.Tariff
+	Extras    unit.Money             // the part of its hourly price that is for its disk and its address
 	Speeds    map[string]unit.Factor // by profile
 }
 

@@ -41,6 +41,18 @@ type Frozen struct {
 // Restored reports that a task has said that it went on from a checkpoint.
 type Restored struct {
 	Grant plan.GrantID
+	Took  unit.Duration // from its start; zero if that is not known
+}
+
+// Saved reports that a verified copy of a running task's checkpoint is off its hosts, and that the task goes on.
+// It answers a Save, or tells of a checkpoint that the task made by itself.
+type Saved struct {
+	Grant  plan.GrantID
+	Task   int
+	Number int           // of the last Save that it answers, or zero
+	Ran    unit.Duration // at least how long the attempt had run when it saved, as its time limit counts
+	Took   unit.Duration // for how long a Save kept the task from its work; zero if it saved by itself
+	Failed bool          // the Save gave no new checkpoint
 }
 
 // Released reports that nothing runs or will run under a grant. A task with no Ended never started.
@@ -124,6 +136,7 @@ func (Ended) event()     {}
 func (Closed) event()    {}
 func (Frozen) event()    {}
 func (Restored) event()  {}
+func (Saved) event()     {}
 func (Released) event()  {}
 func (Reachable) event() {}
 func (Misfired) event()  {}

@@ -88,6 +88,15 @@ type Interrupt struct {
 	Kill   bool // send no signal first
 }
 
+// Save orders a grant's task to save its work and go on, and its time limit to stand still meanwhile. A program
+// that saves only when it is stopped is signalled as for an Interrupt, and started again in the same attempt.
+// Saved answers it, unless the task ends first. A grant's saves are numbered from 1, and each is made once.
+type Save struct {
+	Grant  plan.GrantID
+	Number int
+	Notice unit.Duration
+}
+
 // Freeze orders a grant's task to be frozen until a Thaw, and its time limit to stand still meanwhile.
 // Frozen confirms it, each time that it is ordered. A task that is frozen is thawed to be stopped.
 type Freeze struct {
@@ -116,6 +125,7 @@ type Clear struct{ Job job.ID }
 func (Start) effect()     {}
 func (Stop) effect()      {}
 func (Interrupt) effect() {}
+func (Save) effect()      {}
 func (Freeze) effect()    {}
 func (Thaw) effect()      {}
 func (Notify) effect()    {}

@@ -3,13 +3,14 @@ package world
 import (
 	"charter/internal/job"
 	"charter/internal/ledger"
+	"charter/internal/price"
 	"charter/internal/unit"
 )
 
 // Provider rents the machines of one cloud, and reports through the function that it was made with.
 //
 // The cap rests on three rules. One id never makes two machines. A machine ends by itself, with no word from
-// the server, once it has lived as long as it was last told. And nothing is charged but its tariff for that life.
+// the server, once it has lived as long as it was last told. And no more is charged than its tariff for that life.
 type Provider interface {
 	// Do carries out orders without waiting for the cloud. The first call, which may be empty, has one for
 	// every machine that is not known to be gone.
@@ -58,12 +59,35 @@ type Gone struct {
 	Machine ledger.MachineID
 	Billed  bool
 	Life    unit.Span
+	Amount  unit.Money // the bill of a spot machine
 	Ending  ledger.Ending
 	Detail  string
+}
+
+// Charged reports what a spot machine has cost so far. It answers each Rent for a machine that has been launched.
+type Charged struct {
+	Machine ledger.MachineID
+	ledger.Reading
+}
+
+// Warned reports that a spot machine will be reclaimed at a time.
+type Warned struct {
+	Machine ledger.MachineID
+	At      unit.Time
+}
+
+// Seen reports points of a spot market that have come to pass: its history at the start, and then each change.
+// Points that are not later than those before are ignored. A cloud that does not publish availability has each Up.
+type Seen struct {
+	Pool string
+	price.Series
 }
 
 func (Rent) effect()     {}
 func (GiveBack) effect() {}
 func (Launched) event()  {}
 func (Booted) event()    {}
+func (Charged) event()   {}
+func (Warned) event()    {}
+func (Seen) event()      {}
 func (Gone) event()      {}
