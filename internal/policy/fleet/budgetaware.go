@@ -51,12 +51,16 @@ func (t *turn) followBudget(without Rule, first, added *plan.Offering) {
 	if without.keeps(Releasing) {
 		t.release(t.spare())
 	}
-	if !without.keeps(Growing) || without.keeps(Awaiting) && t.readyCPUs() <= t.bootingCPUs() {
+	up, booting := t.fleetCPUs()
+	if !without.keeps(Growing) || without.keeps(Awaiting) && t.readyCPUs() <= booting {
 		return
 	}
-	t.watches = t.mayLaunch(added)
-	if !without.keeps(Pacing) || float64(t.money)/float64(t.budget) > ahead*t.workLeft()/t.work {
+	excess := t.workLeft() - t.work*float64(t.money)/float64(t.budget)/ahead
+	if excess < 0 || !without.keeps(Pacing) {
 		t.launch(added)
+	} else if t.mayLaunch(added) {
+		// The money only falls, and the work no faster than the machines can do it.
+		t.ripens = t.Now.Add(unit.Duration(min(excess/float64(up+1), float64(unit.Day))))
 	}
 }
 
@@ -68,11 +72,13 @@ func (t *turn) readyCPUs() (cpus unit.CPUs) {
 	return cpus
 }
 
-func (t *turn) bootingCPUs() (cpus unit.CPUs) {
+func (t *turn) fleetCPUs() (up, booting unit.CPUs) {
 	for _, m := range t.machines {
-		if !m.up() {
-			cpus += m.Offering.Size.CPUs
+		if m.up() {
+			up += m.Offering.Size.CPUs
+		} else {
+			booting += m.Offering.Size.CPUs
 		}
 	}
-	return cpus
+	return up, booting
 }

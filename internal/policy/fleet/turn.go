@@ -24,8 +24,8 @@ type memo struct {
 type turn struct {
 	*plan.Demand
 	memo
-	moves   plan.Moves
-	watches bool // a rule may come to apply by the mere passing of time
+	moves  plan.Moves
+	ripens unit.Time // no rule about time or money comes to apply before then
 
 	first    bool       // the job is at its outset
 	machines []*machine // oldest first; those that are being launched are in, and those given back are out
@@ -49,7 +49,7 @@ func (m *machine) busy() bool { return m.free != m.Offering.Size }
 type ready struct{ step, tasks int }
 
 func newTurn(d *plan.Demand) *turn {
-	t := &turn{Demand: d, money: d.Money, begun: make([]int, len(d.Work))}
+	t := &turn{Demand: d, ripens: unit.Never, money: d.Money, begun: make([]int, len(d.Work))}
 	t.muster()
 	t.memo, _ = d.Memo.(memo)
 	if t.first = t.outset == nil || t.spec != d.Spec; t.first {
@@ -135,10 +135,10 @@ func (t *turn) cheapest() *plan.Offering {
 }
 
 // nextChance returns the first tick at which a rule may apply if nothing happens to the job: the next if one
-// applies now, or else when an idle machine reaches a billing boundary or a type has rested.
+// applies now or a type rests, or else when one ripens or an idle machine reaches a billing boundary.
 func (t *turn) nextChance() unit.Time {
-	next, chance := t.tickBy(t.Now).Add(tick), unit.Never
-	if t.watches || len(t.moves.Launch)+len(t.moves.GiveBack) > 0 || slices.ContainsFunc(t.Offerings, t.rests) {
+	next, chance := t.tickBy(t.Now).Add(tick), t.tickBy(t.ripens)
+	if len(t.moves.Launch)+len(t.moves.GiveBack) > 0 || slices.ContainsFunc(t.Offerings, t.rests) {
 		return next
 	}
 	for _, m := range t.machines {
