@@ -83,7 +83,7 @@ func (o *outset) sortKinds(d *plan.Demand) (kinds []*kind) {
 
 func (o *outset) sortSteps() {
 	paths := make([]unit.Duration, len(o.spec.Steps))
-	for i := len(paths) - 1; i >= 0; i-- {
+	for i := range slices.Backward(paths) {
 		paths[i] += o.spec.Steps[i].Limit
 		for _, parent := range o.spec.Steps[i].After {
 			paths[parent] = max(paths[parent], paths[i])
