@@ -17,7 +17,7 @@ var layers = []string{
 	"unit", "ranges", "heap", "spelling", "format/yamlfile", "format/textfile", "format/table",
 	"calendar", "job", "price", "site", "ledger", "plan", "place", "fleet", "policy",
 	"book", "guard", "queue", "admit", "world", "engine", "workload", "format", "sim",
-	"home", "cargo", "sshlink", "runner", "probe", "driver", "store", "api", "client", "launch", "server", "cli", "cmd", "e2e", "bench",
+	"home", "cargo", "sshlink", "runner", "probe", "driver", "provider", "store", "api", "client", "launch", "server", "cli", "cmd", "e2e", "bench",
 }
 
 // core is what the engine is made of. The same events must give the same output.

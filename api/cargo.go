@@ -56,16 +56,37 @@ type FetchedRequest struct {
 // name of its field.
 func (r *JobRequest) Exact() iter.Seq2[string, *string] {
 	return func(yield func(string, *string) bool) {
-		more := yield("dir", &r.Dir) && yield("checkpoint_dir", &r.CheckpointDir) && yield("setup", &r.Setup) && yield("notify", &r.Notify)
-		for _, list := range []struct {
-			field string
-			items []string
-		}{{"command", r.Command}, {"env", r.Env}, {"input", r.Input}, {"output", r.Output}} {
-			for i := 0; more && i < len(list.items); i++ {
-				more = yield(list.field, &list.items[i])
+		more := true
+		one := func(field string, text *string) { more = more && yield(field, text) }
+		all := func(field string, items []string) {
+			for i := range items {
+				one(field, &items[i])
 			}
 		}
+		one("dir", &r.Dir)
+		one("checkpoint_dir", &r.CheckpointDir)
+		one("setup", &r.Setup)
+		one("notify", &r.Notify)
+		all("command", r.Command)
+		all("env", r.Env)
+		all("input", r.Input)
+		all("output", r.Output)
+		for i := range r.Steps {
+			step := &r.Steps[i]
+			one("checkpoint_dir", &step.CheckpointDir)
+			one("setup", &step.Setup)
+			all("command", step.Command)
+			all("output", step.Output)
+		}
 	}
+}
+
+// Outputs returns the outputs of all the request's steps.
+func (r *JobRequest) Outputs() (paths []string) {
+	for _, step := range r.AllSteps() {
+		paths = append(paths, step.Output...)
+	}
+	return paths
 }
 
 // Exported returns those of the variables in Env that Export names.

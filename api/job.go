@@ -19,13 +19,14 @@ func (s State) Final() bool { return s == Done || s == Failed || s == Cancelled 
 
 // Job is an accepted request, and how far it has come.
 type Job struct {
-	ID       int64      `json:"id"`
-	Name     string     `json:"name,omitempty"`
-	State    State      `json:"state" enum:"waiting,running,done,failed,cancelled"`
-	Stopping bool       `json:"stopping,omitempty" doc:"Cancelled, and waiting for its tasks to stop."`
-	Reason   string     `json:"reason,omitempty" doc:"Why it failed or was cancelled."`
-	Cost     float64    `json:"cost" doc:"So far, in dollars. Owned hosts cost 0."`
-	Tasks    TaskCounts `json:"tasks"`
+	ID        int64      `json:"id"`
+	Name      string     `json:"name,omitempty"`
+	State     State      `json:"state" enum:"waiting,running,done,failed,cancelled"`
+	Stopping  bool       `json:"stopping,omitempty" doc:"Cancelled, and waiting for its tasks to stop."`
+	Reason    string     `json:"reason,omitempty" doc:"Why it failed or was cancelled."`
+	Cost      float64    `json:"cost" doc:"So far, in dollars. Owned hosts cost 0."`
+	Pretended bool       `json:"pretended,omitempty" doc:"Its money is that of a rehearsal: nobody is billed."`
+	Tasks     TaskCounts `json:"tasks"`
 
 	Kind      string    `json:"kind" enum:"best-effort,immediate,reservation,deadline"`
 	Submitted time.Time `json:"submitted"`
@@ -35,28 +36,17 @@ type Job struct {
 	Risk      string    `json:"risk,omitempty" doc:"Why the promise may not be, or was not, kept."`
 	Finished  time.Time `json:"finished,omitzero"`
 	Budget    float64   `json:"budget,omitempty" doc:"In dollars."`
+	Goal      string    `json:"goal,omitempty" enum:"cheapest,soonest" doc:"Absent with no budget, as are arch and burstable."`
+	Arch      string    `json:"arch,omitempty"`
+	Burstable bool      `json:"burstable,omitempty"`
 
-	Command         []string  `json:"command" doc:"For display: a byte that is not UTF-8 is shown as \\xNN."`
-	Dir             string    `json:"dir" doc:"For display, like command."`
-	TimeSeconds     float64   `json:"time_seconds,omitempty" doc:"The limit on each task; absent if there is none."`
-	EstimateSeconds float64   `json:"estimate_seconds,omitempty"`
-	Nodes           int       `json:"nodes"`
-	Need            Resources `json:"need" doc:"On each node."`
-	Pool            string    `json:"pool,omitempty"`
-	Array           string    `json:"array,omitempty"`
-	After           []int64   `json:"after,omitempty"`
-	Retries         int       `json:"retries,omitempty"`
-	Interrupt       string    `json:"interrupt"`
-	GraceSeconds    float64   `json:"grace_seconds"`
-	Signal          string    `json:"signal,omitempty" doc:"What asks for a checkpoint; absent unless interrupt is checkpoint."`
-	Checkpoints     Evidence  `json:"checkpoints,omitempty" enum:"unproved,trusted,proved" doc:"Whether plans count on them; absent unless interrupt is checkpoint."`
+	Work          // of a graph, only the outputs
+	StepCount int `json:"step_count,omitempty" doc:"Absent unless the job is a graph."`
 
-	Cargo         *Cargo   `json:"cargo,omitempty" doc:"Absent if the folder does not travel."`
-	Output        []string `json:"output,omitempty" doc:"For display, like command."`
-	CheckpointDir string   `json:"checkpoint_dir,omitempty"`
-	Setup         string   `json:"setup,omitempty"`
-	Image         string   `json:"image,omitempty"`
-	Notify        string   `json:"notify,omitempty"`
+	Dir    string  `json:"dir" doc:"For display, like command."`
+	After  []int64 `json:"after,omitempty"`
+	Cargo  *Cargo  `json:"cargo,omitempty" doc:"Absent if the folder does not travel."`
+	Notify string  `json:"notify,omitempty"`
 }
 
 // Evidence is the ground for believing that a job's tasks can checkpoint.
@@ -90,9 +80,10 @@ type Resources struct {
 // JobDetail is a job with all that is known of it.
 type JobDetail struct {
 	Job
-	Why       string        `json:"why,omitempty" doc:"Why it waits."`
-	Expected  time.Time     `json:"expected,omitzero" doc:"The finish if tasks take their estimates."`
-	Plan      []Segment     `json:"plan,omitempty" doc:"What is booked for its waiting tasks."`
+	Why         string  `json:"why,omitempty" doc:"Why it waits."`
+	NeedsBudget float64 `json:"needs_budget,omitempty" doc:"Of a job whose money does not cover the tasks that are left: the budget that would, in dollars."`
+	Steps       []Step  `json:"steps,omitempty" doc:"Absent unless the job is a graph."`
+	Prospect
 	Running   []RunningTask `json:"running,omitempty"`
 	Transfers []Transfer    `json:"transfers,omitempty" doc:"Those in progress."`
 	ExitCode  *int          `json:"exit_code,omitempty" doc:"Of a finished job: 0 if it is done, else the code of the first task whose last attempt failed, or 1 if there is no such code."`
@@ -101,6 +92,7 @@ type JobDetail struct {
 
 // RunningTask is a task that holds hosts.
 type RunningTask struct {
+	Step    int       `json:"step,omitempty" doc:"Its index in a graph."`
 	Task    int       `json:"task" doc:"Its index in the array; 0 if the job is not one."`
 	Attempt int       `json:"attempt" doc:"From 1."`
 	Hosts   []string  `json:"hosts" doc:"By rank."`
@@ -112,6 +104,7 @@ type RunningTask struct {
 
 // Attempt is one try at a task that has ended.
 type Attempt struct {
+	Step            int       `json:"step,omitempty" doc:"Its index in a graph."`
 	Task            int       `json:"task" doc:"Its index in the array; 0 if the job is not one."`
 	Attempt         int       `json:"attempt" doc:"From 1."`
 	Hosts           []string  `json:"hosts" doc:"By rank."`

@@ -13,6 +13,7 @@ const (
 
 // LogQuery selects output of a job. The zero value selects all that has been written so far.
 type LogQuery struct {
+	Step    string // its name; empty for all
 	Task    *int   // nil for all
 	Attempt int    // zero for all
 	Rank    *int   // nil for all
@@ -22,6 +23,7 @@ type LogQuery struct {
 
 // LogSource names one log of a job.
 type LogSource struct {
+	Step    int    `json:"step,omitempty" doc:"Its index in a graph."`
 	Task    int    `json:"task"`
 	Attempt int    `json:"attempt"`
 	Rank    int    `json:"rank"`
@@ -51,19 +53,19 @@ type LogPosition struct {
 	Offset int64
 }
 
-const logPositionFormat = "%d:%d:%d:%d:%s"
+const logPositionFormat = "%d:%d:%d:%d:%d:%s"
 
-// String gives p as the "from" parameter takes it: TASK:ATTEMPT:RANK:OFFSET:STREAM.
+// String gives p as the "from" parameter takes it: STEP:TASK:ATTEMPT:RANK:OFFSET:STREAM.
 func (p LogPosition) String() string {
-	return fmt.Sprintf(logPositionFormat, p.Task, p.Attempt, p.Rank, p.Offset, p.Stream)
+	return fmt.Sprintf(logPositionFormat, p.Step, p.Task, p.Attempt, p.Rank, p.Offset, p.Stream)
 }
 
 // ParseLogPosition is the inverse of LogPosition.String.
 func ParseLogPosition(text string) (LogPosition, error) {
 	var p LogPosition
-	_, err := fmt.Sscanf(text, logPositionFormat, &p.Task, &p.Attempt, &p.Rank, &p.Offset, &p.Stream)
+	_, err := fmt.Sscanf(text, logPositionFormat, &p.Step, &p.Task, &p.Attempt, &p.Rank, &p.Offset, &p.Stream)
 	if err != nil || p.Offset < 0 || p.Stream != Stdout && p.Stream != Stderr {
-		return LogPosition{}, fmt.Errorf("%q is not a position; write TASK:ATTEMPT:RANK:OFFSET:STREAM, as in 0:1:0:4096:stdout", text)
+		return LogPosition{}, fmt.Errorf("%q is not a position; write STEP:TASK:ATTEMPT:RANK:OFFSET:STREAM, as in 0:0:1:0:4096:stdout", text)
 	}
 	return p, nil
 }

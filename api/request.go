@@ -9,13 +9,15 @@ const KeyHeader = "Idempotency-Key"
 // LargestBody is the most bytes in a request: room for the largest command and environment, in base64.
 const LargestBody = 4 << 20
 
-// JobRequest asks for a command to be run, as one task or as an array.
+// JobRequest asks for a command to be run, as one task or as an array, or for a graph of such steps.
 type JobRequest struct {
-	Command []string `json:"command" doc:"The program and its arguments. No shell reads them."`
+	Command []string `json:"command,omitempty" doc:"The program and its arguments. No shell reads them."`
 	Name    string   `json:"name,omitempty"`
 	Dir     string   `json:"dir" doc:"The absolute path of the folder to run in."`
 	Env     []string `json:"env,omitempty" doc:"The whole environment, as NAME=VALUE. No reply contains it."`
 	Base64  bool     `json:"base64,omitempty" doc:"Each string in command, dir, env, input, output, checkpoint_dir, setup and notify is base64, to carry bytes that are not UTF-8. The Go client does this when needed."`
+
+	Steps []StepRequest `json:"steps,omitempty" doc:"Makes the job a graph. The fields that a step has are then left out of the job."`
 
 	Time     string `json:"time,omitempty" example:"1h30m" doc:"The limit on each task's running time. A promise needs one."`
 	Estimate string `json:"estimate,omitempty" doc:"How long a task is expected to take."`
@@ -25,7 +27,12 @@ type JobRequest struct {
 	Start    time.Time `json:"start,omitzero" doc:"Nothing runs before then."`
 	At       time.Time `json:"at,omitzero" doc:"Asks for a reservation that starts then."`
 	Now      bool      `json:"now,omitempty" doc:"Asks to start at once, or as soon as other work has made way, or be refused."`
-	Budget   string    `json:"budget,omitempty" example:"40.50" doc:"The most that the job may cost, in dollars."`
+
+	Budget    string `json:"budget,omitempty" example:"40.50" doc:"The most that the job may cost, in dollars. Nothing is rented without it."`
+	Goal      string `json:"goal,omitempty" doc:"What the budget is for: cheapest (the default) or soonest."`
+	Profile   string `json:"profile,omitempty" example:"cpu" doc:"What a task leans on. A machine type's factor for that scales the time limit."`
+	Arch      string `json:"arch,omitempty" doc:"Of the machines that may be rented: amd64 (the default), arm64 or any."`
+	Burstable bool   `json:"burstable,omitempty" doc:"Burstable machine types may be rented too."`
 
 	Nodes  int    `json:"nodes,omitempty" doc:"How many hosts each task takes at once; 1 by default."`
 	CPUs   string `json:"cpus,omitempty" example:"0.5" doc:"On each node; 1 by default."`
@@ -57,17 +64,18 @@ type JobRequest struct {
 type ExtendRequest struct {
 	Time     string    `json:"time,omitempty" example:"2h" doc:"The new limit on each task's running time, in all."`
 	Deadline time.Time `json:"deadline,omitzero"`
+	Budget   string    `json:"budget,omitempty" example:"60" doc:"The new cap, in all. It can only be raised."`
 }
 
 // Answer is a yes or a no to a request. A no is not an error.
 type Answer struct {
-	Accepted bool      `json:"accepted"`
-	ID       int64     `json:"id,omitempty" doc:"The job; absent in a quote."`
-	DoneBy   time.Time `json:"done_by,omitzero" doc:"The promise; absent for a best-effort job."`
-	Expected time.Time `json:"expected,omitzero" doc:"The finish if tasks take their estimates."`
-	AtMost   *float64  `json:"at_most,omitempty" doc:"The cap on the cost of an accepted job, in dollars. Owned hosts cost 0."`
-	Plan     []Segment `json:"plan,omitempty" doc:"What is booked, in order of start."`
-	Cargo    *Cargo    `json:"cargo,omitempty" doc:"Absent if the job's folder does not travel."`
+	Accepted  bool      `json:"accepted"`
+	ID        int64     `json:"id,omitempty" doc:"The job; absent in a quote."`
+	DoneBy    time.Time `json:"done_by,omitzero" doc:"The promise; absent for a best-effort job."`
+	AtMost    *float64  `json:"at_most,omitempty" doc:"The cap on the cost of an accepted job, in dollars; 0 if nothing can be rented for it."`
+	Pretended bool      `json:"pretended,omitempty" doc:"The money in this answer is that of a rehearsal: nobody is billed."`
+	Prospect
+	Cargo *Cargo `json:"cargo,omitempty" doc:"Absent if the job's folder does not travel."`
 
 	Reason string  `json:"reason,omitempty" doc:"Why the request is refused."`
 	Offers []Offer `json:"offers,omitempty"`
@@ -82,6 +90,7 @@ type Offer struct {
 // OfferFields are the fields of a JobRequest that an offer changes.
 type OfferFields struct {
 	Deadline time.Time `json:"deadline,omitzero"`
+	Budget   string    `json:"budget,omitempty"`
 	Now      *bool     `json:"now,omitempty"`
 	At       time.Time `json:"at,omitzero"`
 	Nodes    int       `json:"nodes,omitempty"`
@@ -96,7 +105,9 @@ type OfferFields struct {
 
 // Segment is booked room for tasks: Width side by side, Rounds times in a row.
 type Segment struct {
+	Step   int       `json:"step,omitempty" doc:"Its index in a graph."`
 	Pool   string    `json:"pool"`
+	Type   string    `json:"type,omitempty" doc:"Of a rented machine."`
 	Start  time.Time `json:"start"`
 	End    time.Time `json:"end,omitzero" doc:"Absent if the tasks have no time limit."`
 	Nodes  int       `json:"nodes" doc:"Of each task."`

@@ -31,16 +31,17 @@ type Booking struct {
 	Piece
 }
 
-// HostList is every host, in the order of the site file.
+// HostList is every host, in the order of the site file, and then the rented machines that are not gone.
 type HostList struct {
-	Hosts []Host `json:"hosts"`
+	Hosts  []Host  `json:"hosts"`
+	Clouds []Cloud `json:"clouds,omitempty"`
 }
 
 // Host is one machine, and what it is doing.
 type Host struct {
 	Name        string    `json:"name"`
 	Pool        string    `json:"pool"`
-	State       string    `json:"state" enum:"up,down,drained,maintenance,unfit"`
+	State       string    `json:"state" enum:"up,down,drained,maintenance,unfit,wished,booting,returned"`
 	Exclusive   bool      `json:"exclusive,omitempty" doc:"Tasks take the whole host."`
 	Size        Resources `json:"size"`
 	Used        Resources `json:"used"`
@@ -48,6 +49,7 @@ type Host struct {
 	Maintenance []Window  `json:"maintenance,omitempty"`
 	Reason      string    `json:"reason,omitempty" doc:"Why it is not up, or the reason for maintenance to come."`
 	BusyGPUs    []int     `json:"busy_gpus,omitempty" doc:"The GPUs that others use outside charter, from 0."`
+	Rented      *Machine  `json:"rented,omitempty" doc:"Absent for an own host."`
 }
 
 // Window is the time from Start up to, and not including, End.
@@ -88,9 +90,10 @@ type Status struct {
 	Started     time.Time `json:"started"`
 	Home        string    `json:"home" doc:"The state folder."`
 	Site        string    `json:"site,omitempty" doc:"The site file; absent if the server's machine is the only host."`
-	SiteChanged bool      `json:"site_changed" doc:"A server started now would read another site file than this one did."`
+	SiteChanged bool      `json:"site_changed" doc:"A server started now would read another site file, catalog or speed table than this one did."`
 	Fault       string    `json:"fault,omitempty" doc:"Why the server cannot store changes just now."`
 	Hosts       int       `json:"hosts"`
+	Machines    int       `json:"machines" doc:"Rented ones that are not gone."`
 	Waiting     int       `json:"waiting" doc:"Jobs."`
 	Running     int       `json:"running" doc:"Jobs."`
 	Finished    int64     `json:"finished" doc:"Jobs."`

@@ -70,7 +70,7 @@ func listFolder(ctx context.Context, job *api.JobRequest, shared []string) (*car
 		return nil, invalid("folder_limit", "%v", err)
 	}
 	state, _ := home.Find() // if there is none, there is none to leave out
-	listing, err := cargo.List(ctx, job.Dir, cargo.Choice{Inputs: job.Input, Outputs: job.Output, Shared: shared, Skip: state.Private(job.Dir), Limit: int64(limit)})
+	listing, err := cargo.List(ctx, job.Dir, cargo.Choice{Inputs: job.Input, Outputs: job.Outputs(), Shared: shared, Skip: state.Private(job.Dir), Limit: int64(limit)})
 	if missing, ok := errors.AsType[*cargo.NoInputError](err); ok {
 		return nil, invalid("input", "there is no %q in %s", missing.Input, job.Dir)
 	}

@@ -82,7 +82,7 @@ func TestLogsResumeWhereTheyWereCut(t *testing.T) {
 	if err != nil || frames != 3 || len(queries) != 2 {
 		t.Fatalf("got %d frames from %d requests, and %v", frames, len(queries), err)
 	}
-	if got, want := []string{<-queries, <-queries}, []string{"", "cursor=7&from=2%3A1%3A0%3A2%3Astderr"}; !slices.Equal(got, want) {
+	if got, want := []string{<-queries, <-queries}, []string{"", "cursor=7&from=0%3A2%3A1%3A0%3A2%3Astderr"}; !slices.Equal(got, want) {
 		t.Errorf("got %q, want %q", got, want)
 	}
 }

@@ -28,12 +28,18 @@ func (c *Client) Submit(ctx context.Context, job api.JobRequest) (*api.Answer, e
 
 // SubmitOnce is Submit with the caller's own key. All calls with one key make at most one job.
 func (c *Client) SubmitOnce(ctx context.Context, key string, job api.JobRequest) (*api.Answer, error) {
-	return c.ask(ctx, "/jobs", key, job)
+	return c.ask(ctx, jobsPath, key, job)
 }
 
 // Quote returns what Submit would, and books and sends nothing.
 func (c *Client) Quote(ctx context.Context, job api.JobRequest) (*api.Answer, error) {
-	return c.ask(ctx, quotesPath, "", job)
+	return c.ask(ctx, "/quotes", "", job)
+}
+
+// Frontier returns, as the Offers of a no, terms for a job that trade time for money: the soonest first, and
+// the cheapest last. The job's own deadline and budget do not matter. It books and sends nothing.
+func (c *Client) Frontier(ctx context.Context, job api.JobRequest) (*api.Answer, error) {
+	return c.ask(ctx, "/frontiers", "", job)
 }
 
 func (c *Client) ask(ctx context.Context, path, key string, job api.JobRequest) (*api.Answer, error) {
@@ -48,12 +54,12 @@ func (c *Client) ask(ctx context.Context, path, key string, job api.JobRequest) 
 	}
 	answer, err := ask(job)
 	if wanted := cargoWanted(err); wanted != nil {
-		return c.askWithCargo(ctx, job, wanted.Shared, path == quotesPath, ask)
+		return c.askWithCargo(ctx, job, wanted.Shared, path != jobsPath, ask)
 	}
 	return answer, err
 }
 
-const quotesPath = "/quotes"
+const jobsPath = "/jobs"
 
 // exactly keeps JSON from putting U+FFFD in the place of each byte that is not UTF-8.
 func exactly(job api.JobRequest) api.JobRequest {
@@ -71,6 +77,10 @@ func inBase64(job api.JobRequest) api.JobRequest {
 	job.Base64 = true
 	job.Command, job.Env = slices.Clone(job.Command), slices.Clone(job.Env)
 	job.Input, job.Output = slices.Clone(job.Input), slices.Clone(job.Output)
+	job.Steps = slices.Clone(job.Steps)
+	for i, step := range job.Steps {
+		job.Steps[i].Command, job.Steps[i].Output = slices.Clone(step.Command), slices.Clone(step.Output)
+	}
 	for _, text := range job.Exact() {
 		*text = base64.StdEncoding.EncodeToString([]byte(*text))
 	}
@@ -89,7 +99,7 @@ func (c *Client) List(ctx context.Context, q api.ListQuery) (*api.JobPage, error
 	set(query, "all", q.All)
 	set(query, "limit", q.Limit)
 	set(query, "cursor", q.Cursor)
-	return call[api.JobPage](ctx, c, request{method: http.MethodGet, path: "/jobs", query: query})
+	return call[api.JobPage](ctx, c, request{method: http.MethodGet, path: jobsPath, query: query})
 }
 
 // Jobs yields the jobs of every page, newest first. An error is the last thing that it yields.
@@ -146,4 +156,4 @@ func (c *Client) Extend(ctx context.Context, id int64, terms api.ExtendRequest) 
 	return call[api.Answer](ctx, c, request{method: http.MethodPost, path: jobPath(id) + "/extend", body: terms})
 }
 
-func jobPath(id int64) string { return "/jobs/" + strconv.FormatInt(id, 10) }
+func jobPath(id int64) string { return jobsPath + "/" + strconv.FormatInt(id, 10) }

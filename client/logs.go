@@ -44,6 +44,7 @@ func (r *logReader) query(q api.LogQuery) url.Values {
 		positions = append(positions, api.LogPosition{LogSource: source, Offset: offset}.String())
 	}
 	query := url.Values{}
+	set(query, "step", q.Step)
 	setGiven(query, "task", q.Task)
 	set(query, "attempt", q.Attempt)
 	setGiven(query, "rank", q.Rank)
@@ -78,7 +79,7 @@ func (r *logReader) read(ctx context.Context, c *Client, req request) error {
 		case frame.Ended != nil:
 			r.cursor = frame.Cursor
 			maps.DeleteFunc(r.offsets, func(source api.LogSource, _ int64) bool {
-				return source.Task == frame.Ended.Task && source.Attempt == frame.Ended.Attempt
+				return source.Step == frame.Ended.Step && source.Task == frame.Ended.Task && source.Attempt == frame.Ended.Attempt
 			})
 		default: // of a kind that a later release added
 			continue

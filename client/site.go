@@ -4,6 +4,8 @@ import (
 	"context"
 	"net/http"
 	"net/url"
+	"strings"
+	"time"
 
 	"charter/api"
 )
@@ -17,9 +19,28 @@ func (c *Client) Calendar(ctx context.Context, q api.CalendarQuery) (*api.Calend
 	return call[api.Calendar](ctx, c, request{method: http.MethodGet, path: "/calendar", query: query})
 }
 
-// Hosts returns every host.
+// Hosts returns every host, and the rented machines that are not gone.
 func (c *Client) Hosts(ctx context.Context) (*api.HostList, error) {
 	return call[api.HostList](ctx, c, request{method: http.MethodGet, path: "/hosts"})
+}
+
+// Spend sums up the ledger.
+func (c *Client) Spend(ctx context.Context, q api.SpendQuery) (*api.Spend, error) {
+	cuts := make([]string, len(q.Cuts))
+	for i, cut := range q.Cuts {
+		cuts[i] = cut.Format(time.RFC3339Nano)
+	}
+	query := url.Values{}
+	set(query, "job", q.Job)
+	set(query, "cuts", strings.Join(cuts, ","))
+	return call[api.Spend](ctx, c, request{method: http.MethodGet, path: "/spend", query: query})
+}
+
+// Machines returns every machine that one job or, with zero, any job has asked for.
+func (c *Client) Machines(ctx context.Context, job int64) (*api.MachineList, error) {
+	query := url.Values{}
+	set(query, "job", job)
+	return call[api.MachineList](ctx, c, request{method: http.MethodGet, path: "/machines", query: query})
 }
 
 // Drain asks that nothing new start on some hosts. Unless forced, it is refused if it breaks a promise.

@@ -5,7 +5,7 @@ components:
         accepted:
           type: boolean
         at_most:
-          description: The cap on the cost of an accepted job, in dollars. Owned hosts cost 0.
+          description: The cap on the cost of an accepted job, in dollars; 0 if nothing can be rented for it.
           format: double
           type: number
         cargo:
@@ -19,22 +19,51 @@ components:
           description: The finish if tasks take their estimates.
           format: date-time
           type: string
+        expected_cost:
+          description: In all, in dollars.
+          format: double
+          type: number
         id:
           description: The job; absent in a quote.
           format: int64
           type: integer
+        more_segments:
+          description: How many the plan has besides.
+          format: int64
+          type: integer
+        notes:
+          description: What else to know of the plan, such as that a speed factor scales a time limit.
+          items:
+            type: string
+          type: array
         offers:
           items:
             $ref: "#/components/schemas/Offer"
           type: array
+        outside_cap:
+          description: What a cloud may charge for besides.
+          type: string
+        owned:
+          description: The whole plan on own hosts, summed up by pool.
+          items:
+            $ref: "#/components/schemas/Share"
+          type: array
         plan:
-          description: What is booked, in order of start.
+          description: "What is booked for its waiting tasks, in order of start: the first 100 segments."
           items:
             $ref: "#/components/schemas/Segment"
           type: array
+        pretended:
+          description: "The money in this answer is that of a rehearsal: nobody is billed."
+          type: boolean
         reason:
           description: Why the request is refused.
           type: string
+        rentals:
+          description: The whole plan on rented machines, summed up by type.
+          items:
+            $ref: "#/components/schemas/Rental"
+          type: array
       required:
         - accepted
       type: object
@@ -80,6 +109,10 @@ components:
         saved:
           description: "If interrupted: it wrote to its checkpoint folder after the signal."
           type: boolean
+        step:
+          description: Its index in a graph.
+          format: int64
+          type: integer
         task:
           description: Its index in the array; 0 if the job is not one.
           format: int64
@@ -200,6 +233,25 @@ components:
         - size_bytes
         - files
       type: object
+    Cloud:
+      properties:
+        driver:
+          description: local for a rehearsal; absent if the pool can only be quoted.
+          type: string
+        max_machines:
+          description: At one time.
+          format: int64
+          type: integer
+        name:
+          type: string
+        types:
+          format: int64
+          type: integer
+      required:
+        - name
+        - types
+        - max_machines
+      type: object
     DrainRequest:
       additionalProperties: false
       properties:
@@ -248,6 +300,11 @@ components:
     ExtendRequest:
       additionalProperties: false
       properties:
+        budget:
+          description: The new cap, in all. It can only be raised.
+          examples:
+            - "60"
+          type: string
         deadline:
           format: date-time
           type: string
@@ -287,6 +344,9 @@ components:
         reason:
           description: Why it is not up, or the reason for maintenance to come.
           type: string
+        rented:
+          $ref: "#/components/schemas/Machine"
+          description: Absent for an own host.
         size:
           $ref: "#/components/schemas/Resources"
         state:
@@ -296,6 +356,9 @@ components:
             - drained
             - maintenance
             - unfit
+            - wished
+            - booting
+            - returned
           type: string
         tasks:
           description: How many run there.
@@ -313,6 +376,10 @@ components:
       type: object
     HostList:
       properties:
+        clouds:
+          items:
+            $ref: "#/components/schemas/Cloud"
+          type: array
         hosts:
           items:
             $ref: "#/components/schemas/Host"
@@ -327,12 +394,16 @@ components:
             format: int64
             type: integer
           type: array
+        arch:
+          type: string
         array:
           type: string
         budget:
           description: In dollars.
           format: double
           type: number
+        burstable:
+          type: boolean
         cargo:
           $ref: "#/components/schemas/Cargo"
           description: Absent if the folder does not travel.
@@ -370,6 +441,12 @@ components:
         finished:
           format: date-time
           type: string
+        goal:
+          description: Absent with no budget, as are arch and burstable.
+          enum:
+            - cheapest
+            - soonest
+          type: string
         grace_seconds:
           format: double
           type: number
@@ -398,11 +475,16 @@ components:
         notify:
           type: string
         output:
-          description: For display, like command.
+          description: For display, like command. A graph has those of all its steps.
           items:
             type: string
           type: array
         pool:
+          type: string
+        pretended:
+          description: "Its money is that of a rehearsal: nobody is billed."
+          type: boolean
+        profile:
           type: string
         reason:
           description: Why it failed or was cancelled.
@@ -430,6 +512,10 @@ components:
             - failed
             - cancelled
           type: string
+        step_count:
+          description: Absent unless the job is a graph.
+          format: int64
+          type: integer
         stopping:
           description: Cancelled, and waiting for its tasks to stop.
           type: boolean
@@ -449,12 +535,7 @@ components:
         - tasks
         - kind
         - submitted
-        - command
         - dir
-        - nodes
-        - need
-        - interrupt
-        - grace_seconds
       type: object
     JobDetail:
       properties:
@@ -463,6 +544,8 @@ components:
             format: int64
             type: integer
           type: array
+        arch:
+          type: string
         array:
           type: string
         attempts:
@@ -473,6 +556,8 @@ components:
           description: In dollars.
           format: double
           type: number
+        burstable:
+          type: boolean
         cargo:
           $ref: "#/components/schemas/Cargo"
           description: Absent if the folder does not travel.
@@ -515,8 +600,18 @@ components:
           description: The finish if tasks take their estimates.
           format: date-time
           type: string
+        expected_cost:
+          description: In all, in dollars.
+          format: double
+          type: number
         finished:
           format: date-time
+          type: string
+        goal:
+          description: Absent with no budget, as are arch and burstable.
+          enum:
+            - cheapest
+            - soonest
           type: string
         grace_seconds:
           format: double
@@ -535,34 +630,65 @@ components:
             - reservation
             - deadline
           type: string
+        more_segments:
+          description: How many the plan has besides.
+          format: int64
+          type: integer
         name:
           type: string
         need:
           $ref: "#/components/schemas/Resources"
           description: On each node.
+        needs_budget:
+          description: "Of a job whose money does not cover the tasks that are left: the budget that would, in dollars."
+          format: double
+          type: number
         next_attempts:
           description: The cursor for more attempts; absent on the last page.
           type: string
         nodes:
           format: int64
           type: integer
-        notify:
-          type: string
-        output:
-          description: For display, like command.
+        notes:
+          description: What else to know of the plan, such as that a speed factor scales a time limit.
           items:
             type: string
           type: array
+        notify:
+          type: string
+        output:
+          description: For display, like command. A graph has those of all its steps.
+          items:
+            type: string
+          type: array
+        outside_cap:
+          description: What a cloud may charge for besides.
+          type: string
+        owned:
+          description: The whole plan on own hosts, summed up by pool.
+          items:
+            $ref: "#/components/schemas/Share"
+          type: array
         plan:
-          description: What is booked for its waiting tasks.
+          description: "What is booked for its waiting tasks, in order of start: the first 100 segments."
           items:
             $ref: "#/components/schemas/Segment"
           type: array
         pool:
           type: string
+        pretended:
+          description: "Its money is that of a rehearsal: nobody is billed."
+          type: boolean
+        profile:
+          type: string
         reason:
           description: Why it failed or was cancelled.
           type: string
+        rentals:
+          description: The whole plan on rented machines, summed up by type.
+          items:
+            $ref: "#/components/schemas/Rental"
+          type: array
         retries:
           format: int64
           type: integer
@@ -590,6 +716,15 @@ components:
             - failed
             - cancelled
           type: string
+        step_count:
+          description: Absent unless the job is a graph.
+          format: int64
+          type: integer
+        steps:
+          description: Absent unless the job is a graph.
+          items:
+            $ref: "#/components/schemas/Step"
+          type: array
         stopping:
           description: Cancelled, and waiting for its tasks to stop.
           type: boolean
@@ -617,12 +752,7 @@ components:
         - tasks
         - kind
         - submitted
-        - command
         - dir
-        - nodes
-        - need
-        - interrupt
-        - grace_seconds
         - attempts
       type: object
     JobPage:
@@ -646,6 +776,9 @@ components:
             format: int64
             type: integer
           type: array
+        arch:
+          description: "Of the machines that may be rented: amd64 (the default), arm64 or any."
+          type: string
         array:
           description: The tasks' indexes, and after % the most at once.
           examples:
@@ -662,10 +795,13 @@ components:
           description: Each string in command, dir, env, input, output, checkpoint_dir, setup and notify is base64, to carry bytes that are not UTF-8. The Go client does this when needed.
           type: boolean
         budget:
-          description: The most that the job may cost, in dollars.
+          description: The most that the job may cost, in dollars. Nothing is rented without it.
           examples:
             - "40.50"
           type: string
+        burstable:
+          description: Burstable machine types may be rented too.
+          type: boolean
         cargo:
           $ref: "#/components/schemas/Cargo"
           description: The answer to a needs_cargo error. The Go client fills it in.
@@ -706,6 +842,9 @@ components:
           description: The most of dir to send along, not counting input; 512M by default. The client reads this.
           examples:
             - 2G
+          type: string
+        goal:
+          description: "What the budget is for: cheapest (the default) or soonest."
           type: string
         gpus:
           description: On each node, as [TYPE:]N.
@@ -753,6 +892,11 @@ components:
         pool:
           description: Any pool by default.
           type: string
+        profile:
+          description: What a task leans on. A machine type's factor for that scales the time limit.
+          examples:
+            - cpu
+          type: string
         retries:
           description: How often a task that fails is run again.
           format: int64
@@ -769,6 +913,11 @@ components:
           description: Nothing runs before then.
           format: date-time
           type: string
+        steps:
+          description: Makes the job a graph. The fields that a step has are then left out of the job.
+          items:
+            $ref: "#/components/schemas/StepRequest"
+          type: array
         time:
           description: The limit on each task's running time. A promise needs one.
           examples:
@@ -778,8 +927,40 @@ components:
           description: Plan on the task's checkpoints before it has shown that it can make one.
           type: boolean
       required:
-        - command
         - dir
+      type: object
+    JobSpend:
+      properties:
+        budget:
+          description: In dollars.
+          format: double
+          type: number
+        held:
+          description: What machines that are not gone may yet cost as they are now funded, in dollars.
+          format: double
+          type: number
+        job:
+          format: int64
+          type: integer
+        machines:
+          description: That were launched.
+          format: int64
+          type: integer
+        name:
+          type: string
+        pretended:
+          description: "It is of a rehearsal: nobody is billed."
+          type: boolean
+        spent:
+          description: In dollars.
+          format: double
+          type: number
+      required:
+        - job
+        - budget
+        - machines
+        - spent
+        - held
       type: object
     LogFrame:
       properties:
@@ -813,6 +994,10 @@ components:
         rank:
           format: int64
           type: integer
+        step:
+          description: Its index in a graph.
+          format: int64
+          type: integer
         stream:
           enum:
             - stdout
@@ -838,6 +1023,69 @@ components:
           type: array
       required:
         - hosts
+      type: object
+    Machine:
+      properties:
+        detail:
+          type: string
+        end:
+          description: When it went or, until then, when its funding ends.
+          format: date-time
+          type: string
+        ending:
+          description: given-back, unfunded, no-boot, died, no-capacity or over-quota.
+          type: string
+        held:
+          description: What machines that are not gone may yet cost as they are now funded, in dollars.
+          format: double
+          type: number
+        hourly:
+          description: Its price with its disk and address, in dollars.
+          format: double
+          type: number
+        job:
+          format: int64
+          type: integer
+        launched:
+          format: date-time
+          type: string
+        name:
+          description: Its pool, a slash and a number.
+          type: string
+        pretended:
+          description: "It is of a rehearsal: nobody is billed."
+          type: boolean
+        spent:
+          description: In dollars.
+          format: double
+          type: number
+        state:
+          enum:
+            - wished
+            - booting
+            - up
+            - returned
+            - gone
+          type: string
+        type:
+          type: string
+      required:
+        - name
+        - job
+        - type
+        - state
+        - hourly
+        - spent
+        - held
+      type: object
+    MachineList:
+      properties:
+        machines:
+          items:
+            $ref: "#/components/schemas/Machine"
+          type: array
+      required:
+        - machines
       type: object
     MaintenanceRequest:
       additionalProperties: false
@@ -887,6 +1135,8 @@ components:
           type: string
         at:
           format: date-time
+          type: string
+        budget:
           type: string
         cpus:
           type: string
@@ -954,6 +1204,68 @@ components:
         - files
         - dir
         - since
+      type: object
+    PeriodSpend:
+      properties:
+        held:
+          description: What machines that are not gone may yet cost as they are now funded, in dollars.
+          format: double
+          type: number
+        pretended:
+          description: "It is of a rehearsal: nobody is billed."
+          type: boolean
+        spent:
+          description: In dollars.
+          format: double
+          type: number
+        start:
+          description: Absent before the first cut.
+          format: date-time
+          type: string
+      required:
+        - spent
+        - held
+      type: object
+    Rental:
+      properties:
+        cost:
+          description: Of them all if every task takes its time limit, in dollars.
+          format: double
+          type: number
+        end:
+          description: Absent if the tasks have no time limit.
+          format: date-time
+          type: string
+        hourly:
+          description: The price of each with its disk and address, in dollars.
+          format: double
+          type: number
+        machines:
+          format: int64
+          type: integer
+        pool:
+          type: string
+        size:
+          $ref: "#/components/schemas/Resources"
+          description: Of each, for tasks.
+        start:
+          format: date-time
+          type: string
+        tasks:
+          description: That have yet to start.
+          format: int64
+          type: integer
+        type:
+          type: string
+      required:
+        - type
+        - machines
+        - size
+        - hourly
+        - cost
+        - pool
+        - tasks
+        - start
       type: object
     Resources:
       properties:
@@ -1027,6 +1339,10 @@ components:
             - paused
             - leaving
           type: string
+        step:
+          description: Its index in a graph.
+          format: int64
+          type: integer
         task:
           description: Its index in the array; 0 if the job is not one.
           format: int64
@@ -1071,6 +1387,13 @@ components:
         start:
           format: date-time
           type: string
+        step:
+          description: Its index in a graph.
+          format: int64
+          type: integer
+        type:
+          description: Of a rented machine.
+          type: string
         width:
           description: How many tasks run side by side.
           format: int64
@@ -1081,6 +1404,46 @@ components:
         - nodes
         - width
         - rounds
+      type: object
+    Share:
+      properties:
+        end:
+          description: Absent if the tasks have no time limit.
+          format: date-time
+          type: string
+        pool:
+          type: string
+        start:
+          format: date-time
+          type: string
+        tasks:
+          description: That have yet to start.
+          format: int64
+          type: integer
+      required:
+        - pool
+        - tasks
+        - start
+      type: object
+    Spend:
+      properties:
+        jobs:
+          description: By id.
+          items:
+            $ref: "#/components/schemas/JobSpend"
+          type: array
+        periods:
+          description: Those that have any money, in order. What is held counts in the present one.
+          items:
+            $ref: "#/components/schemas/PeriodSpend"
+          type: array
+        since:
+          description: The first launch.
+          format: date-time
+          type: string
+      required:
+        - jobs
+        - periods
       type: object
     Status:
       properties:
@@ -1095,6 +1458,10 @@ components:
           description: The state folder.
           type: string
         hosts:
+          format: int64
+          type: integer
+        machines:
+          description: Rented ones that are not gone.
           format: int64
           type: integer
         overrides:
@@ -1112,7 +1479,7 @@ components:
           description: The site file; absent if the server's machine is the only host.
           type: string
         site_changed:
-          description: A server started now would read another site file than this one did.
+          description: A server started now would read another site file, catalog or speed table than this one did.
           type: boolean
         started:
           format: date-time
@@ -1130,10 +1497,136 @@ components:
         - home
         - site_changed
         - hosts
+        - machines
         - waiting
         - running
         - finished
         - overrides
+      type: object
+    Step:
+      properties:
+        after:
+          items:
+            type: string
+          type: array
+        array:
+          type: string
+        checkpoint_dir:
+          type: string
+        checkpoints:
+          description: Whether plans count on them; absent unless interrupt is checkpoint.
+          enum:
+            - unproved
+            - trusted
+            - proved
+          type: string
+        command:
+          description: "For display: a byte that is not UTF-8 is shown as \\xNN."
+          items:
+            type: string
+          type: array
+        estimate_seconds:
+          format: double
+          type: number
+        grace_seconds:
+          format: double
+          type: number
+        image:
+          type: string
+        interrupt:
+          type: string
+        name:
+          type: string
+        need:
+          $ref: "#/components/schemas/Resources"
+          description: On each node.
+        nodes:
+          format: int64
+          type: integer
+        output:
+          description: For display, like command. A graph has those of all its steps.
+          items:
+            type: string
+          type: array
+        pool:
+          type: string
+        profile:
+          type: string
+        retries:
+          format: int64
+          type: integer
+        setup:
+          type: string
+        signal:
+          description: What asks for a checkpoint; absent unless interrupt is checkpoint.
+          type: string
+        tasks:
+          $ref: "#/components/schemas/TaskCounts"
+        time_seconds:
+          description: The limit on each task; absent if there is none.
+          format: double
+          type: number
+      required:
+        - name
+        - tasks
+      type: object
+    StepRequest:
+      additionalProperties: false
+      properties:
+        after:
+          description: The names of earlier steps that must be done first.
+          items:
+            type: string
+          type: array
+        array:
+          type: string
+        checkpoint_dir:
+          type: string
+        command:
+          items:
+            type: string
+          type: array
+        cpus:
+          type: string
+        estimate:
+          type: string
+        gpus:
+          type: string
+        grace:
+          type: string
+        image:
+          type: string
+        interrupt:
+          type: string
+        memory:
+          type: string
+        name:
+          type: string
+        nodes:
+          format: int64
+          type: integer
+        output:
+          items:
+            type: string
+          type: array
+        pool:
+          type: string
+        profile:
+          type: string
+        retries:
+          format: int64
+          type: integer
+        setup:
+          type: string
+        signal:
+          type: string
+        time:
+          type: string
+        trust_checkpoint:
+          type: boolean
+      required:
+        - name
+        - command
       type: object
     TaskCounts:
       properties:
@@ -1264,6 +1757,29 @@ paths:
                 $ref: "#/components/schemas/Error"
           description: Error
       summary: Switch to the protocol that carries folders and outputs
+  /v1/frontiers:
+    post:
+      operationId: frontier
+      requestBody:
+        content:
+          application/json:
+            schema:
+              $ref: "#/components/schemas/JobRequest"
+        required: true
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Answer"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Ask for offers that trade time for money, and book nothing
   /v1/hosts:
     get:
       operationId: hosts
@@ -1280,7 +1796,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/Error"
           description: Error
-      summary: List the hosts
+      summary: List the hosts, and the rented machines that are not gone
   /v1/hosts/drain:
     post:
       operationId: drain
@@ -1613,7 +2129,7 @@ paths:
               schema:
                 $ref: "#/components/schemas/Error"
           description: Error
-      summary: Ask for a new time limit or deadline
+      summary: Ask for a new time limit, deadline or budget
   /v1/jobs/{id}/fetched:
     post:
       operationId: fetched
@@ -1654,6 +2170,13 @@ paths:
           schema:
             format: int64
             type: integer
+        - description: Only the step of a graph with this name.
+          explode: false
+          in: query
+          name: step
+          schema:
+            description: Only the step of a graph with this name.
+            type: string
         - description: Only this task of an array.
           explode: false
           in: query
@@ -1703,12 +2226,12 @@ paths:
           schema:
             description: "To resume: the last cursor that came."
             type: string
-        - description: "To resume: TASK:ATTEMPT:RANK:OFFSET:STREAM for each log that has begun and whose attempt has not ended."
+        - description: "To resume: STEP:TASK:ATTEMPT:RANK:OFFSET:STREAM for each log that has begun and whose attempt has not ended."
           explode: false
           in: query
           name: from
           schema:
-            description: "To resume: TASK:ATTEMPT:RANK:OFFSET:STREAM for each log that has begun and whose attempt has not ended."
+            description: "To resume: STEP:TASK:ATTEMPT:RANK:OFFSET:STREAM for each log that has begun and whose attempt has not ended."
             items:
               type: string
             type: array
@@ -1803,6 +2326,33 @@ paths:
                 $ref: "#/components/schemas/Error"
           description: Error
       summary: Get a job once it has finished, or the timeout has passed
+  /v1/machines:
+    get:
+      operationId: machines
+      parameters:
+        - description: Only this job's.
+          explode: false
+          in: query
+          name: job
+          schema:
+            description: Only this job's.
+            format: int64
+            minimum: 1
+            type: integer
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/MachineList"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: List every machine that was asked for, with its bill
   /v1/quotes:
     post:
       operationId: quote
@@ -1826,6 +2376,42 @@ paths:
                 $ref: "#/components/schemas/Error"
           description: Error
       summary: Ask what a submit would answer, and book nothing
+  /v1/spend:
+    get:
+      operationId: spend
+      parameters:
+        - description: Only this job's.
+          explode: false
+          in: query
+          name: job
+          schema:
+            description: Only this job's.
+            format: int64
+            minimum: 1
+            type: integer
+        - description: Moments in order, at which to split the money into periods, such as the starts of months.
+          explode: false
+          in: query
+          name: cuts
+          schema:
+            description: Moments in order, at which to split the money into periods, such as the starts of months.
+            items:
+              type: string
+            type: array
+      responses:
+        "200":
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Spend"
+          description: OK
+        default:
+          content:
+            application/json:
+              schema:
+                $ref: "#/components/schemas/Error"
+          description: Error
+      summary: Sum up the money that is spent and held, by job and by period
   /v1/status:
     get:
       operationId: status

@@ -34,6 +34,9 @@ func writeRefusal(w io.Writer, answer *api.Answer, asked *api.JobRequest) {
 	for i, offer := range answer.Offers {
 		facts.add(fmt.Sprint("offer ", i+1), shellWords(inLocalTime(offer.Flags, time.Now())))
 	}
+	if answer.Pretended {
+		facts.add("note", rehearsalNote)
+	}
 	facts.write(w)
 }
 
@@ -45,16 +48,21 @@ func writeTerms(w io.Writer, answer *api.Answer, asked *api.JobRequest) {
 		facts.add("after", "job "+joined(asked.After, ", "))
 	}
 	addPromise(facts, answer.DoneBy, answer.Expected)
-	if answer.AtMost != nil && asked.Budget != "" {
-		facts.add("at most", dollars(*answer.AtMost))
+	switch {
+	case answer.AtMost == nil:
+	case *answer.AtMost > 0:
+		facts.add("at most", exactDollars(*answer.AtMost), "expected "+dollars(answer.ExpectedCost))
+	case asked.Budget != "":
+		facts.add("at most", exactDollars(0), "nothing is rented for it")
 	}
-	addPlan(facts, answer.Plan)
+	addPlan(facts, &answer.Prospect)
 	if answer.Cargo != nil {
 		facts.add("sent along", filesOf(answer.Cargo.Files, answer.Cargo.SizeBytes))
-		if len(asked.Output) == 0 {
+		if len(asked.Outputs()) == 0 {
 			facts.add("comes back", "from other machines, only its logs; name the files that it writes with --output")
 		}
 	}
+	addFinePrint(facts, &answer.Prospect, answer.Pretended)
 	facts.write(w)
 }
 
@@ -72,28 +80,14 @@ func addStart(facts *table, asked *api.JobRequest) {
 
 func addPromise(facts *table, doneBy, expected time.Time) {
 	switch {
+	case doneBy.IsZero() && !expected.IsZero():
+		facts.add("promise", "none", "expected "+moment(expected))
 	case doneBy.IsZero():
 		facts.add("promise", "none: it is best-effort, and runs when there is room")
 	case expected.IsZero():
 		facts.add("done by", fullMoment(doneBy))
 	default:
 		facts.add("done by", fullMoment(doneBy), "expected "+moment(expected))
-	}
-}
-
-func addPlan(facts *table, plan []api.Segment) {
-	const most = 5
-	label := "plan"
-	for _, segment := range plan[:min(len(plan), most)] {
-		text := segment.Pool + ", " + period(segment.Start, segment.End)
-		if tasks := segment.Width * segment.Rounds; tasks > 1 {
-			text += fmt.Sprintf(": %d tasks, %d at a time", tasks, segment.Width)
-		}
-		facts.add(label, because(text, describePiece(segment.Piece)))
-		label = ""
-	}
-	if len(plan) > most {
-		facts.add(label, fmt.Sprintf("and %d more; see 'charter calendar'", len(plan)-most))
 	}
 }
 

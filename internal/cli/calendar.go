@@ -66,7 +66,7 @@ func writeBookings(w io.Writer, calendar *api.Calendar) {
 	list := newTable("JOB", "STATE", "START", "END", "WHERE", "TASKS", "EACH NEEDS", "NAME")
 	for _, b := range calendar.Bookings {
 		list.add(fmt.Sprint(b.Job), b.State, moment(b.Start), momentOr(b.End, "no end"),
-			cmp.Or(hostNames(b.Hosts), b.Pool), bookedTasks(b), taskNeeds(b.Need, b.Nodes), clip(b.Name, 32))
+			cmp.Or(firstFew(b.Hosts), b.Pool), bookedTasks(b), taskNeeds(b.Need, b.Nodes), clip(b.Name, 32))
 	}
 	fmt.Fprintln(w)
 	list.write(w)

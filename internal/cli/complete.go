@@ -90,20 +90,33 @@ func completeJobs(states ...api.State) cobra.CompletionFunc {
 }
 
 var (
-	completeHosts = completeFromHosts(func(host api.Host) string { return cobra.CompletionWithDesc(host.Name, host.State) })
-	completePools = completeFromHosts(func(host api.Host) string { return host.Pool })
+	completeHosts = completeFromHosts(func(list *api.HostList) (choices []string) {
+		for _, host := range list.Hosts {
+			if host.Rented == nil {
+				choices = append(choices, cobra.CompletionWithDesc(host.Name, host.State))
+			}
+		}
+		return choices
+	})
+	completePools = completeFromHosts(func(list *api.HostList) (choices []string) {
+		for _, host := range list.Hosts {
+			if host.Rented == nil {
+				choices = append(choices, host.Pool)
+			}
+		}
+		for _, cloud := range list.Clouds {
+			choices = append(choices, cloud.Name)
+		}
+		return slices.Compact(choices) // hosts come pool by pool
+	})
 )
 
-func completeFromHosts(choice func(api.Host) string) cobra.CompletionFunc {
+func completeFromHosts(choices func(*api.HostList) []string) cobra.CompletionFunc {
 	return completeFromServer(func(ctx context.Context, server *client.Client) ([]string, error) {
 		list, err := server.Hosts(ctx)
 		if err != nil {
 			return nil, err
 		}
-		var choices []string
-		for _, host := range list.Hosts {
-			choices = append(choices, choice(host))
-		}
-		return slices.Compact(choices), nil // hosts come pool by pool
+		return choices(list), nil
 	})
 }

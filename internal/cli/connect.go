@@ -66,7 +66,7 @@ func withServer(act action) func(*cobra.Command, []string) error {
 // has a host that was never reached.
 func warnOfChangedSite(cmd *cobra.Command, connected *client.Client) {
 	if status, err := connected.Status(cmd.Context()); err == nil && status.SiteChanged {
-		cmd.PrintErrln("charter: the site file has changed since the server started; apply it with 'charter serve --stop'")
+		cmd.PrintErrln("charter: the site file or one of its tables has changed since the server started; apply it with 'charter serve --stop'")
 		return
 	}
 	// No real host has unlimited memory: that is what a server assumes of one that it could not measure.

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"os"
 	"path/filepath"
+	"runtime"
 	"slices"
 	"strings"
 	"time"
@@ -15,13 +16,19 @@ import (
 
 	"charter/api"
 	"charter/client"
+	"charter/internal/format/yamlfile"
 )
 
 // draft is a request for a job, which remembers where each of its fields was given.
 type draft struct {
 	api.JobRequest
 	places map[string]string // by field: "--time", or "job.yaml:3: time"
+	steps  *yamlfile.Entry   // of a job file, until all the defaults for them are known
 	now    time.Time         // one reading of the clock, so that "+1h" and "+2h" are an hour apart
+}
+
+func newDraft(dir string) *draft {
+	return &draft{JobRequest: api.JobRequest{Dir: dir, Env: os.Environ(), Arch: runtime.GOARCH}, places: map[string]string{}, now: time.Now()}
 }
 
 // describesJob gives cmd the flags and arguments that readDraft reads.
@@ -51,7 +58,8 @@ func readDraft(cmd *cobra.Command, args []string) (*draft, error) {
 	if err != nil {
 		return nil, fmt.Errorf("cannot tell which folder to run in: %w", err)
 	}
-	d := &draft{JobRequest: api.JobRequest{Dir: dir, Env: os.Environ(), Away: away(cmd)}, places: map[string]string{}, now: time.Now()}
+	d := newDraft(dir)
+	d.Away = away(cmd)
 	if cmd.Flags().Changed("file") {
 		if err := d.readFile(file); err != nil {
 			return nil, usage(err)
@@ -64,13 +72,21 @@ func readDraft(cmd *cobra.Command, args []string) (*draft, error) {
 		d.Command = command
 		delete(d.places, "command")
 	}
-	switch {
-	case len(d.Command) > 0:
-		return d, nil
-	case file != "":
-		return nil, usagef("%s: there is no command; add a line such as 'command: ./train.sh'", file)
+	if file == "" && len(command) == 0 {
+		return nil, usagef("there is no command to run; give one after the flags, as in '%s --time 1m -- echo hello'", cmd.CommandPath())
 	}
-	return nil, usagef("there is no command to run; give one after the flags, as in '%s --time 1m -- echo hello'", cmd.CommandPath())
+	return d, usage(d.finish(file))
+}
+
+// finish follows the job file and the flags.
+func (d *draft) finish(file string) error {
+	switch {
+	case d.steps != nil:
+		return d.readSteps(*d.steps)
+	case len(d.Command) == 0:
+		return fmt.Errorf("%s: there is no command; add a line such as 'command: ./train.sh'", file)
+	}
+	return nil
 }
 
 // splitJobArgs tells a job file, which more flags may follow, from a command.
@@ -157,15 +173,24 @@ func (d *draft) export(variable string) error {
 	return nil
 }
 
-// asker is a client's Submit or Quote.
+// asker is a client's Submit, Quote or Frontier.
 type asker func(context.Context, api.JobRequest) (*api.Answer, error)
 
-// send asks the server about d. If a field is at fault, the error says where that was given.
+// send asks a server about d.
 func (d *draft) send(cmd *cobra.Command, server *client.Client, ask asker) (*api.Answer, error) {
-	defer showProgress(cmd, server, "sent")()
-	answer, err := ask(cmd.Context(), d.JobRequest)
+	stopMeter := showProgress(cmd, server, "sent")
+	answer, err := d.ask(cmd.Context(), ask)
+	if stopMeter(); err == nil && len(answer.Rentals) > 0 {
+		warnOfChangedSite(cmd, server) // its prices may be stale
+	}
+	return answer, err
+}
+
+// ask returns the answer about d. If a field is at fault, the error says where that was given.
+func (d *draft) ask(ctx context.Context, ask asker) (*api.Answer, error) {
+	answer, err := ask(ctx, d.JobRequest)
 	if problem, ok := errors.AsType[*api.Error](err); ok {
-		if place := d.places[strings.ReplaceAll(problem.Field, "_", "-")]; place != "" {
+		if place := d.placeOf(problem.Field); place != "" {
 			return nil, usagef("%s: %s", place, problem.Message)
 		}
 	}

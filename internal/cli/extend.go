@@ -15,10 +15,13 @@ func newExtendCommand() *cobra.Command {
 	var terms api.ExtendRequest
 	cmd := &cobra.Command{
 		Use:   "extend JOB",
-		Short: "Ask for a new time limit or deadline",
-		Long: `Ask for a new time limit or deadline, also while the job runs. If that would break
-a promise it is refused, with exit code 3, and the old terms stand.`,
-		Example:           `  charter extend 41 --time 6h --deadline 'tomorrow 9am'`,
+		Short: "Ask for a new time limit, deadline or budget",
+		Long: `Ask for a new time limit, deadline or budget, also while the job runs. If that would
+break a promise it is refused, with exit code 3, and the old terms stand.
+
+A job that has run out of money goes on once its budget is raised.`,
+		Example: `  charter extend 41 --time 6h --deadline 'tomorrow 9am'
+  charter extend 41 --budget 60`,
 		Args:              oneJob,
 		ValidArgsFunction: completeOnce(completeJobs(api.Waiting, api.Running)),
 		RunE: withServer(func(cmd *cobra.Command, server *client.Client, args []string) error {
@@ -26,8 +29,10 @@ a promise it is refused, with exit code 3, and the old terms stand.`,
 			if err != nil {
 				return err
 			}
-			if cmd.Flags().Changed("time") && terms.Time == "" {
-				return usagef("--time: %w", errEmptyValue)
+			for _, name := range []string{"time", "budget"} {
+				if flag := cmd.Flag(name); flag.Changed && flag.Value.String() == "" {
+					return usagef("--%s: %w", name, errEmptyValue)
+				}
 			}
 			if terms.Deadline, err = momentFlag(cmd, "deadline", time.Now()); err != nil {
 				return err
@@ -36,7 +41,7 @@ a promise it is refused, with exit code 3, and the old terms stand.`,
 			if err != nil {
 				return err
 			}
-			asked := &api.JobRequest{Deadline: terms.Deadline}
+			asked := &api.JobRequest{Deadline: terms.Deadline, Budget: terms.Budget}
 			return presentAnswer(cmd, answer, asked, func(w io.Writer) {
 				fmt.Fprintf(w, "job %d extended\n", id)
 				writeTerms(w, answer, asked)
@@ -45,7 +50,8 @@ a promise it is refused, with exit code 3, and the old terms stand.`,
 	}
 	cmd.Flags().StringVar(&terms.Time, "time", "", "let each task run for `DURATION` in all, counted from its start")
 	cmd.Flags().String("deadline", "", "be done by `TIME`")
-	cmd.MarkFlagsOneRequired("time", "deadline")
+	cmd.Flags().StringVar(&terms.Budget, "budget", "", "spend at most `DOLLARS` in all, counting what is spent already")
+	cmd.MarkFlagsOneRequired("time", "deadline", "budget")
 	addJSONFlag(cmd)
 	return cmd
 }

@@ -116,7 +116,7 @@ func warnOfAbsentOutputs(cmd *cobra.Command, job *api.Job, dir string) {
 
 // tellOfCheckpoints is for a job that has finished.
 func tellOfCheckpoints(cmd *cobra.Command, server *client.Client, job *api.Job) {
-	if job.State == api.Done || job.Interrupt != "checkpoint" {
+	if job.State == api.Done || job.Interrupt != "checkpoint" && job.StepCount == 0 {
 		return
 	}
 	if saved, err := server.Checkpoints(cmd.Context(), job.ID); err == nil && saved.Files > 0 {

@@ -10,6 +10,7 @@ import (
 
 	"charter/api"
 	"charter/client"
+	"charter/internal/site"
 	"charter/internal/unit"
 )
 
@@ -18,7 +19,7 @@ var someHosts = needs("the name of a host, as 'charter hosts' lists them")
 func newHostsCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "hosts",
-		Short: "List hosts, or take them out of service",
+		Short: "List hosts and rented machines, or take hosts out of service",
 		Args:  cobra.NoArgs,
 		RunE: withServer(func(cmd *cobra.Command, server *client.Client, _ []string) error {
 			list, err := server.Hosts(cmd.Context())
@@ -26,7 +27,10 @@ func newHostsCommand() *cobra.Command {
 				return err
 			}
 			defer warnOfChangedSite(cmd, server)
-			return present(cmd, list.Hosts, func(w io.Writer) { writeHosts(w, list.Hosts) })
+			return present(cmd, list.Hosts, func(w io.Writer) {
+				writeHosts(w, list.Hosts)
+				writeClouds(w, list.Clouds)
+			})
 		}),
 	}
 	addJSONFlag(cmd)
@@ -35,6 +39,10 @@ func newHostsCommand() *cobra.Command {
 }
 
 func writeHosts(w io.Writer, hosts []api.Host) {
+	if len(hosts) == 0 {
+		fmt.Fprintln(w, "no hosts of your own, and no machine is rented")
+		return
+	}
 	list := newTable("HOST", "POOL", "STATE", "TASKS", "CPUS", "MEMORY", "GPUS", "NOTES")
 	for _, host := range hosts {
 		gpus := "-"
@@ -47,8 +55,21 @@ func writeHosts(w io.Writer, hosts []api.Host) {
 	list.write(w)
 }
 
+func writeClouds(w io.Writer, clouds []api.Cloud) {
+	for _, cloud := range clouds {
+		how := map[string]string{"": "; it has no driver, so it can only be quoted", site.LocalDriver: ", in rehearsal"}[cloud.Driver]
+		fmt.Fprintf(w, "pool %s rents up to %s of %s%s\n", printable(cloud.Name), count(cloud.MaxMachines, "machine"), count(cloud.Types, "type"), how)
+	}
+}
+
 func hostNotes(host *api.Host) string {
 	var notes []string
+	if m := host.Rented; m != nil {
+		notes = append(notes, fmt.Sprintf("%s for job %d", m.Type, m.Job), pretendedIf(m.Pretended, dollars(m.Spent)+" so far"))
+		if !m.End.IsZero() {
+			notes = append(notes, "funded until "+moment(m.End))
+		}
+	}
 	if host.Exclusive {
 		notes = append(notes, "exclusive")
 	}

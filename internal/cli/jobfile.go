@@ -12,7 +12,7 @@ import (
 	"charter/internal/format/yamlfile"
 )
 
-// readFile adds a job file to d. Its keys are the job options, with command, env and dir.
+// readFile adds a job file to d. Its keys are the job options, with command, env, dir and steps.
 func (d *draft) readFile(path string) error {
 	text, err := yamlfile.ReadFile(path)
 	if failure, ok := errors.AsType[*fs.PathError](err); ok {
@@ -33,8 +33,10 @@ func (d *draft) readFile(path string) error {
 			err = d.readEnv(entry)
 		case "dir":
 			d.Dir, err = readDir(entry, path)
+		case "steps":
+			d.steps = &entry
 		default:
-			err = d.readOption(entry)
+			err = d.readOption(entry, jobOptions, "command", "env", "dir", "steps")
 		}
 		if err != nil {
 			return err
@@ -43,9 +45,9 @@ func (d *draft) readFile(path string) error {
 	return nil
 }
 
-func (d *draft) readOption(entry yamlfile.Entry) error {
-	known := []string{"command", "env", "dir"}
-	for _, option := range jobOptions {
+// readOption reads an entry that should be one of some options. Known are the other keys that it could have had.
+func (d *draft) readOption(entry yamlfile.Entry, options []option, known ...string) error {
+	for _, option := range options {
 		if option.name == entry.Key {
 			texts, err := asFlagValues(entry, option)
 			if err != nil {

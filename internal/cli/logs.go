@@ -39,6 +39,7 @@ error on standard error. Attempts come in the order in which they ended.`,
 		}),
 	}
 	cmd.Flags().BoolVarP(&query.Follow, "follow", "f", false, "go on until the job has finished")
+	cmd.Flags().StringVar(&query.Step, "step", "", "only the step of a graph with this `NAME`")
 	cmd.Flags().IntVar(&task, "task", 0, "only the array's task with this `INDEX`")
 	cmd.Flags().IntVar(&query.Attempt, "attempt", 0, "only attempt `N`, from 1")
 	cmd.Flags().IntVar(&rank, "rank", 0, "only the node of rank `N`, from 0")
@@ -51,11 +52,13 @@ error on standard error. Attempts come in the order in which they ended.`,
 // logPrinter passes a job's output on unchanged, each stream to its like.
 type logPrinter struct {
 	cmd    *cobra.Command
-	failed map[int]*api.Attempt // by task, until its next attempt is heard from
+	failed map[taskID]*api.Attempt // until its next attempt is heard from
 }
 
+type taskID struct{ step, index int }
+
 func newLogPrinter(cmd *cobra.Command) *logPrinter {
-	return &logPrinter{cmd: cmd, failed: map[int]*api.Attempt{}}
+	return &logPrinter{cmd: cmd, failed: map[taskID]*api.Attempt{}}
 }
 
 func (p *logPrinter) print(frame api.LogFrame) error {
@@ -63,13 +66,13 @@ func (p *logPrinter) print(frame api.LogFrame) error {
 		return printJSONLine(p.cmd.OutOrStdout(), frame)
 	}
 	if ended := frame.Ended; ended != nil {
-		p.markRetry(ended.Task)
+		p.markRetry(taskID{ended.Step, ended.Task})
 		if ended.Outcome != string(job.Succeeded) {
-			p.failed[ended.Task] = ended
+			p.failed[taskID{ended.Step, ended.Task}] = ended
 		}
 		return nil
 	}
-	p.markRetry(frame.Output.Task)
+	p.markRetry(taskID{frame.Output.Step, frame.Output.Task})
 	w := p.cmd.OutOrStdout()
 	if frame.Output.Stream == api.Stderr {
 		w = p.cmd.ErrOrStderr()
@@ -79,11 +82,11 @@ func (p *logPrinter) print(frame api.LogFrame) error {
 }
 
 // markRetry says why a task's output starts over, if it does.
-func (p *logPrinter) markRetry(task int) {
+func (p *logPrinter) markRetry(task taskID) {
 	last, ok := p.failed[task]
 	if !ok {
 		return
 	}
 	delete(p.failed, task)
-	p.cmd.PrintErrln(printable(fmt.Sprintf("task %d runs again after attempt %d (%s)", task, last.Attempt, outcome(last))))
+	p.cmd.PrintErrln(printable(fmt.Sprintf("task %d runs again after attempt %d (%s)", task.index, last.Attempt, outcome(last))))
 }

@@ -56,14 +56,22 @@ func writeJobs(w io.Writer, jobs []api.Job) {
 		fmt.Fprintln(w, "no jobs")
 		return
 	}
-	list := newTable("JOB", "STATE", "KIND", "DONE", "SUBMITTED", "DONE BY", "NAME")
+	costly := slices.ContainsFunc(jobs, func(job api.Job) bool { return job.Cost > 0 })
+	list := newTable()
+	add := func(cost, name string, cells ...string) {
+		if costly {
+			cells = append(cells, cost)
+		}
+		list.add(append(cells, name)...)
+	}
+	add("COST", "NAME", "JOB", "STATE", "KIND", "DONE", "SUBMITTED", "DONE BY")
 	for _, job := range jobs {
 		promise := momentOr(job.DoneBy, "-")
 		if job.Risk != "" && !job.State.Final() {
 			promise += " (at risk)"
 		}
-		list.add(fmt.Sprint(job.ID), state(&job), job.Kind, fmt.Sprintf("%d/%d", job.Tasks.Done, job.Tasks.Total),
-			moment(job.Submitted), promise, clip(title(&job), 48))
+		add(pretendedIf(job.Pretended, dollars(job.Cost)), clip(title(&job), 48),
+			fmt.Sprint(job.ID), state(&job), job.Kind, fmt.Sprintf("%d/%d", job.Tasks.Done, job.Tasks.Total), moment(job.Submitted), promise)
 	}
 	list.write(w)
 }

@@ -68,6 +68,14 @@ func (t *table) add(cells ...string) {
 	t.rows = append(t.rows, row)
 }
 
+// addLines adds a row for each line, with the label on the first.
+func (t *table) addLines(label string, lines []string) {
+	for _, line := range lines {
+		t.add(label, line)
+		label = ""
+	}
+}
+
 // write prints the table. The last cell of a row does not widen its column, so it may be long.
 func (t *table) write(w io.Writer) {
 	const gap = 3

@@ -36,8 +36,8 @@ func newRootCommand() *cobra.Command {
 	root := &cobra.Command{
 		Use:   "charter",
 		Short: "A batch scheduler that answers before it runs",
-		Long: `charter runs batch jobs, and says beforehand when they will be done.
-If it cannot keep a deadline it refuses, and offers the nearest terms that it can keep.`,
+		Long: `charter runs batch jobs, and says beforehand when they will be done, and for at
+most how much. If it cannot do that it refuses, and offers the nearest terms that it can keep.`,
 		Example:       `  charter run --time 1m --deadline +5m -- sh -c 'echo hello'`,
 		Version:       version(),
 		SilenceErrors: true,
@@ -47,7 +47,7 @@ If it cannot keep a deadline it refuses, and offers the nearest terms that it ca
 	addGroup(root, "Start jobs:", newRunCommand(), newSubmitCommand(), newQuoteCommand())
 	addGroup(root, "Follow and change jobs:",
 		newLsCommand(), newShowCommand(), newLogsCommand(), newWaitCommand(), newFetchCommand(), newCancelCommand(), newExtendCommand())
-	addGroup(root, "Run the site:", newCalendarCommand(), newHostsCommand(), newServeCommand(), newInitCommand(), newDoctorCommand())
+	addGroup(root, "Run the site:", newCalendarCommand(), newHostsCommand(), newSpendCommand(), newServeCommand(), newInitCommand(), newDoctorCommand())
 	addGroup(root, "Try things out:", newSimCommand())
 	root.AddCommand(newRunnerCommand(), newProbeCommand(), newRelayCommand())
 	addServerFlag(root)

@@ -8,6 +8,7 @@ import (
 	"io"
 	"os"
 	"os/signal"
+	"slices"
 	"syscall"
 	"time"
 
@@ -71,10 +72,13 @@ func runJob(cmd *cobra.Command, server *client.Client, args []string) error {
 	if !answer.Accepted {
 		return exitStatus(exitRefused)
 	}
-	if answer.Cargo != nil || job.Setup != "" || job.Image != "" {
+	if answer.Cargo != nil || slices.ContainsFunc(job.AllSteps(), func(s api.StepRequest) bool { return s.Setup != "" || s.Image != "" }) {
 		ctx, stop := context.WithCancel(cmd.Context())
 		defer stop()
 		go r.tellOfTransfers(ctx)
+	}
+	if answer.AtMost != nil && *answer.AtMost > 0 {
+		defer watchBudgets(cmd, server, answer.ID)()
 	}
 	return r.follow(interrupted)
 }
@@ -121,8 +125,8 @@ func (r jobRun) follow(interrupted context.Context) error {
 
 	keepRunning() // from here on there is nothing to cancel
 	err = r.announce(job, func(w io.Writer) {
-		if job.State != api.Done {
-			fmt.Fprintln(w, standing(&job.Job))
+		if job.State != api.Done || job.Cost > 0 {
+			fmt.Fprintln(w, reckoning(&job.Job))
 			tellOfCheckpoints(r.cmd, r.server, &job.Job)
 		}
 	})

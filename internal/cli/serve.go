@@ -81,6 +81,7 @@ func serve(cmd *cobra.Command, config server.Config) error {
 type stopped struct {
 	Stopped    bool `json:"stopped"` // false if there was no server
 	Unfinished int  `json:"unfinished"`
+	Machines   int  `json:"machines"` // rented ones that are not gone
 }
 
 func stopServer(cmd *cobra.Command) error {
@@ -97,12 +98,15 @@ func stopServer(cmd *cobra.Command) error {
 	} else if err != nil {
 		return err
 	}
-	result := stopped{Stopped: true, Unfinished: status.Waiting + status.Running}
+	result := stopped{Stopped: true, Unfinished: status.Waiting + status.Running, Machines: status.Machines}
 	return present(cmd, result, func(w io.Writer) {
 		fmt.Fprintln(w, "the server has stopped")
 		if result.Unfinished > 0 {
 			fmt.Fprintf(w, "%s unfinished: running tasks go on, but no more start until a command starts the next server\n",
 				count(result.Unfinished, "job"))
+		}
+		if result.Machines > 0 {
+			fmt.Fprintf(w, "%s rented: until the next server starts, each runs on until its funding ends\n", count(result.Machines, "machine"))
 		}
 	})
 }

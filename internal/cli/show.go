@@ -23,7 +23,7 @@ func newShowCommand() *cobra.Command {
 	var all bool
 	cmd := &cobra.Command{
 		Use:               "show JOB",
-		Short:             "Describe a job: why it waits, its promise, its plan and each attempt",
+		Short:             "Describe a job: why it waits, its promise, its plan, its cost and each attempt",
 		Args:              oneJob,
 		ValidArgsFunction: completeOnce(completeJobs()),
 		RunE: withServer(func(cmd *cobra.Command, server *client.Client, args []string) error {
@@ -45,6 +45,7 @@ func newShowCommand() *cobra.Command {
 			return present(cmd, job, func(w io.Writer) {
 				fmt.Fprintln(w, standing(&job.Job))
 				writeJobFacts(w, job)
+				writeSteps(w, job.Steps)
 				writeAttempts(w, job.JobDetail)
 			})
 		}),
@@ -78,7 +79,8 @@ func writeJobFacts(w io.Writer, job *shownJob) {
 		facts.add("transfer", transferring(t))
 	}
 	addIf(job.Name != "", "name", job.Name)
-	facts.add("command", shellWords(job.Command))
+	single := job.StepCount == 0
+	addIf(single, "command", shellWords(job.Command))
 	facts.add("folder", job.Dir)
 	if job.Cargo != nil {
 		facts.add("sent along", filesOf(job.Cargo.Files, job.Cargo.SizeBytes))
@@ -92,23 +94,53 @@ func writeJobFacts(w io.Writer, job *shownJob) {
 	addIf(job.CheckpointDir != "", "checkpoint", job.CheckpointDir)
 	addIf(job.Notify != "", "notify", job.Notify)
 	facts.add("kind", job.Kind)
-	facts.add("needs", taskNeeds(job.Need, job.Nodes))
+	addIf(single, "needs", taskNeeds(job.Need, job.Nodes))
 	addIf(job.Pool != "", "pool", job.Pool)
-	facts.add("time", timeAllowed(&job.Job))
+	addIf(single, "time", timeAllowed(&job.Work))
+	addIf(job.Profile != "", "profile", job.Profile)
 	addIf(job.Array != "", "array", job.Array)
-	addIf(job.Array != "", "tasks", taskCounts(job.Tasks))
+	addIf(job.Array != "" || !single, "tasks", taskCounts(job.Tasks))
 	addIf(len(job.After) > 0, "after", "job "+joined(job.After, ", "))
 	addIf(job.Retries > 0, "retries", fmt.Sprint(job.Retries))
-	facts.add("interrupt", interruptTerms(&job.Job))
+	addIf(single, "interrupt", interruptTerms(&job.Job))
 	facts.add("submitted", fullMoment(job.Submitted))
 	addIf(!job.Start.IsZero(), "not before", fullMoment(job.Start))
-	if !job.DoneBy.IsZero() {
+	if !job.DoneBy.IsZero() || len(job.Rentals) > 0 {
 		addPromise(facts, job.DoneBy, job.Expected)
 	}
-	addPlan(facts, job.Plan)
+	addPlan(facts, &job.Prospect)
 	addIf(!job.Finished.IsZero(), "finished", fullMoment(job.Finished))
-	addIf(job.Budget > 0, "cost", dollars(job.Cost)+" of "+dollars(job.Budget))
+	addIf(job.Budget > 0, "may rent", rentalTerms(&job.Job))
+	if job.ExpectedCost > 0 && job.NeedsBudget == 0 {
+		facts.add("cost", costOf(&job.Job), "expected "+dollars(job.ExpectedCost))
+	} else {
+		addIf(job.Budget > 0, "cost", costOf(&job.Job))
+	}
+	addFinePrint(facts, &job.Prospect, job.Pretended)
 	facts.write(w)
+}
+
+// rentalTerms gives "amd64, burstable too, for the goal cheapest".
+func rentalTerms(job *api.Job) string {
+	text := job.Arch + " machines"
+	if job.Burstable {
+		text += ", burstable too"
+	}
+	return text + ", for the goal " + job.Goal
+}
+
+func writeSteps(w io.Writer, steps []api.Step) {
+	if len(steps) == 0 {
+		return
+	}
+	list := newTable("STEP", "AFTER", "TASKS", "EACH NEEDS", "TIME", "COMMAND")
+	list.indent = "  "
+	for _, step := range steps {
+		list.add(step.Name, cmp.Or(firstFew(step.After), "-"), taskCounts(step.Tasks), taskNeeds(step.Need, step.Nodes),
+			timeAllowed(&step.Work), clip(shellWords(step.Command), 48))
+	}
+	fmt.Fprintln(w)
+	list.write(w)
 }
 
 // transferring gives "cargo to gpu1: 12MiB of 1.0GiB (1%)".
@@ -131,7 +163,7 @@ func cameBack(job *shownJob) string {
 	return fmt.Sprintf("%s, fetched, and kept until %s", files, fullMoment(job.Outputs.KeptUntil))
 }
 
-func timeAllowed(job *api.Job) string {
+func timeAllowed(job *api.Work) string {
 	text := "no limit"
 	if job.TimeSeconds > 0 {
 		text = "at most " + seconds(job.TimeSeconds)
@@ -165,6 +197,15 @@ func writeAttempts(w io.Writer, job *api.JobDetail) {
 	}
 	list := newTable("TASK", "ATTEMPT", "HOSTS", "BEGAN", "RAN", "CPU", "MEMORY", "EXIT", "OUTCOME")
 	list.indent = "  "
+	task := func(step, index int) string {
+		switch {
+		case len(job.Steps) == 0:
+			return fmt.Sprint(index)
+		case job.Steps[step].Array == "":
+			return job.Steps[step].Name
+		}
+		return fmt.Sprint(job.Steps[step].Name, " ", index)
+	}
 	for _, a := range job.Attempts {
 		ran, exit := "-", "-"
 		if !a.Began.IsZero() && !a.Ended.IsZero() {
@@ -173,7 +214,7 @@ func writeAttempts(w io.Writer, job *api.JobDetail) {
 		if a.ExitCode >= 0 {
 			exit = fmt.Sprint(a.ExitCode)
 		}
-		list.add(fmt.Sprint(a.Task), fmt.Sprint(a.Attempt), hostNames(a.Hosts), momentOr(a.Began, "-"), ran,
+		list.add(task(a.Step, a.Task), fmt.Sprint(a.Attempt), firstFew(a.Hosts), momentOr(a.Began, "-"), ran,
 			seconds(a.CPUSeconds), size(a.PeakMemoryBytes), exit, outcome(&a))
 	}
 	for _, r := range job.Running {
@@ -181,7 +222,7 @@ func writeAttempts(w io.Writer, job *api.JobDetail) {
 		if !r.Began.IsZero() {
 			ran = length(time.Since(r.Began).Round(time.Second))
 		}
-		list.add(fmt.Sprint(r.Task), fmt.Sprint(r.Attempt), hostNames(r.Hosts), momentOr(r.Began, "-"), ran, "-", "-", "-", doing(&r))
+		list.add(task(r.Step, r.Task), fmt.Sprint(r.Attempt), firstFew(r.Hosts), momentOr(r.Began, "-"), ran, "-", "-", "-", doing(&r))
 	}
 	fmt.Fprintln(w)
 	list.write(w)
@@ -190,11 +231,11 @@ func writeAttempts(w io.Writer, job *api.JobDetail) {
 	}
 }
 
-// hostNames lists hosts, or the first few of many.
-func hostNames(hosts []string) string {
+// firstFew lists names, or the first few of many.
+func firstFew(names []string) string {
 	const most = 3
-	if len(hosts) > most {
-		return fmt.Sprintf("%s and %d more", strings.Join(hosts[:most-1], ","), len(hosts)-most+1)
+	if len(names) > most {
+		return fmt.Sprintf("%s and %d more", strings.Join(names[:most-1], ","), len(names)-most+1)
 	}
-	return strings.Join(hosts, ",")
+	return strings.Join(names, ",")
 }

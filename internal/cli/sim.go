@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"context"
 	"errors"
 	"fmt"
 	"io"
@@ -49,7 +50,7 @@ func newSimCommand() *cobra.Command {
 	cmd := &cobra.Command{
 		Use:   "sim WORKLOAD",
 		Short: "Replay a workload through the scheduler, in virtual time",
-		Long: `Replay a workload through the engine that the server uses, and print a summary.
+		Long: `Replay a workload, or a job file, through the engine that the server uses, and print a summary.
 
 The site is that of --site, or else the one that the workload describes, or else the server's.`,
 		Example: `  charter sim KTH-SP2-1996-2.1-cln.swf.gz --compare queue=fcfs,easy,short-first
@@ -108,15 +109,11 @@ func (o *simOptions) run(cmd *cobra.Command, path string) error {
 	// A replay makes much garbage and keeps little. Memory that is never touched costs nothing, and keeps
 	// the collector from running every few milliseconds.
 	defer runtime.KeepAlive(make([]byte, 16<<20))
-	w, err := format.ReadWorkload(path, o.format)
+	w, s, origin, err := o.read(cmd.Context(), path)
 	if err != nil {
 		return usage(err)
 	}
 	if err := w.Supply(path, o.terms); err != nil {
-		return usage(err)
-	}
-	s, origin, err := o.loadSite(w)
-	if err != nil {
 		return usage(err)
 	}
 	trials, err := o.trials(s)
@@ -142,15 +139,26 @@ func (o *simOptions) run(cmd *cobra.Command, path string) error {
 	return present(cmd, value, func(out io.Writer) { writeTrials(out, s, origin, trials) })
 }
 
-// loadSite returns the site to replay on, and where it comes from.
-func (o *simOptions) loadSite(w *workload.Workload) (*site.Site, string, error) {
+// read returns the workload, the site to replay it on, and where that comes from.
+func (o *simOptions) read(ctx context.Context, path string) (w *workload.Workload, s *site.Site, origin string, err error) {
+	if o.format == "" && isYAMLName(path) {
+		if s, origin, err = o.loadSite(nil); err == nil {
+			w, err = readJobFile(ctx, path, s)
+		}
+	} else if w, err = format.ReadWorkload(path, o.format); err == nil {
+		s, origin, err = o.loadSite(w.Site)
+	}
+	return w, s, origin, err
+}
+
+func (o *simOptions) loadSite(described *site.Site) (*site.Site, string, error) {
 	options := site.Options{Simulated: true, CheckPolicy: policy.Check}
 	switch {
 	case o.site != "":
 		s, err := site.Load(o.site, options)
 		return s, o.site, err
-	case w.Site != nil:
-		return w.Site, "the workload", nil
+	case described != nil:
+		return described, "the workload", nil
 	}
 	options.Probe = func() (unit.Resources, string) {
 		machine := runner.Probe()

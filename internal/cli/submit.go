@@ -18,7 +18,9 @@ const kindsOfJob = `The flags decide what is promised:
   --deadline TIME   it is done by that time
 
 A promise needs --time. One that cannot be kept is refused, with exit code 3 and
-offers: add an offer's flags to the others and the answer is yes.`
+offers: add an offer's flags to the others and the answer is yes.
+
+Machines are rented only for a job with --budget and --time, and never for more.`
 
 func newSubmitCommand() *cobra.Command {
 	var quiet bool
@@ -57,27 +59,4 @@ func newSubmitCommand() *cobra.Command {
 func writeAcceptance(w io.Writer, answer *api.Answer, job *draft) {
 	fmt.Fprintf(w, "job %d accepted\n", answer.ID)
 	writeTerms(w, answer, &job.JobRequest)
-}
-
-func newQuoteCommand() *cobra.Command {
-	return describesJob(&cobra.Command{
-		Use:     "quote",
-		Short:   "Ask what submit would answer, and book nothing",
-		Long:    "Ask what submit would answer, and book nothing.\n\n" + kindsOfJob,
-		Example: `  charter quote --array 1-100 --time 30m --deadline +6h -- ./blast.sh`,
-		RunE: withServer(func(cmd *cobra.Command, server *client.Client, args []string) error {
-			job, err := readDraft(cmd, args)
-			if err != nil {
-				return err
-			}
-			answer, err := job.send(cmd, server, server.Quote)
-			if err != nil {
-				return err
-			}
-			return presentAnswer(cmd, answer, &job.JobRequest, func(w io.Writer) {
-				fmt.Fprintln(w, "would be accepted; nothing is booked")
-				writeTerms(w, answer, &job.JobRequest)
-			})
-		}),
-	})
 }

@@ -36,6 +36,7 @@ func waitForJobs(cmd *cobra.Command, server *client.Client, args []string) error
 			return err
 		}
 	}
+	defer watchBudgets(cmd, server, ids...)()
 	var jobs []*api.Job
 	for _, id := range ids {
 		job, err := server.Wait(cmd.Context(), id)
@@ -56,7 +57,7 @@ func waitForJobs(cmd *cobra.Command, server *client.Client, args []string) error
 func presentStandings(cmd *cobra.Command, jobs []*api.Job) error {
 	return present(cmd, jobs, func(w io.Writer) {
 		for _, job := range jobs {
-			fmt.Fprintln(w, standing(job))
+			fmt.Fprintln(w, reckoning(job))
 		}
 	})
 }

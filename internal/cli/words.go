@@ -73,8 +73,6 @@ func seconds(s float64) string {
 // size gives a measured amount of memory, rounded.
 func size(bytes int64) string { return strings.ReplaceAll(humanize.IBytes(uint64(bytes)), " ", "") }
 
-func dollars(amount float64) string { return fmt.Sprintf("$%.2f", amount) }
-
 func number(n float64) string { return humanize.FtoaWithDigits(n, 3) }
 
 func count(n int, noun string) string { return english.Plural(n, noun, "") }
@@ -120,6 +118,9 @@ func title(job *api.Job) string {
 	if job.Name != "" {
 		return job.Name
 	}
+	if job.StepCount > 0 {
+		return count(job.StepCount, "step")
+	}
 	return shellWords(job.Command)
 }
 
@@ -134,6 +135,14 @@ func state(job *api.Job) string {
 // standing gives "job 7 failed: exit code 2".
 func standing(job *api.Job) string {
 	return printable(because(fmt.Sprintf("job %d %s", job.ID, state(job)), job.Reason))
+}
+
+// reckoning is standing, with the cost of a job that has any.
+func reckoning(job *api.Job) string {
+	if job.Cost == 0 {
+		return standing(job)
+	}
+	return standing(job) + "; it has cost " + costOf(job)
 }
 
 // outcome says how an attempt ended.

@@ -53,8 +53,8 @@ type Driver struct {
 	config   Config
 	stores   *stores
 	stations []*station
-	byHost   []*station
-	open     context.Context // ends when Close is called
+	byHost   map[int]*station // also for noHost
+	open     context.Context  // ends when Close is called
 	close    context.CancelFunc
 	running  sync.WaitGroup
 	news     chan struct{} // has a value whenever there are events

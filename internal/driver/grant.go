@@ -5,6 +5,7 @@ import (
 	"time"
 
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/runner"
 	"charter/internal/unit"
@@ -13,14 +14,15 @@ import (
 
 // grant is a live grant: what is wanted of its parts and, if there are several, what they have reported.
 type grant struct {
-	id      plan.GrantID
-	spec    *job.Spec
-	step    int
-	tasks   []job.Task
-	parts   []*part       // by rank
-	wish    runner.Wish   // the same for every part
-	curfew  runner.Curfew // for those on other machines
-	ordered job.Outcome   // the end that the engine has asked for, as against a rank's failure
+	id       plan.GrantID
+	spec     *job.Spec
+	step     int
+	tasks    []job.Task
+	machines []ledger.MachineID // if it is on rented ones
+	parts    []*part            // by rank
+	wish     runner.Wish        // the same for every part
+	curfew   runner.Curfew      // for those on other machines, or on rented ones
+	ordered  job.Outcome        // the end that the engine has asked for, as against a rank's failure
 
 	startBy  unit.Time   // the last moment at which a task may begin
 	early    bool        // its job's start has yet to come
@@ -87,7 +89,7 @@ func (g *grant) take(p *part, reports []runner.Report) []world.Event {
 	for _, report := range reports {
 		switch {
 		case report.Kind == runner.Misfired:
-			if !p.misfired {
+			if !p.misfired && p.host != noHost {
 				events = append(events, world.Misfired{Grant: g.id, Host: p.host, Cause: report.Result.Detail})
 			}
 			p.misfired = true

@@ -53,11 +53,11 @@ func (p *part) resumes() bool {
 // admit makes a grant and its parts.
 func (d *Driver) admit(start world.Start) {
 	g := &grant{
-		id: start.Grant.ID, spec: start.Spec, step: start.Grant.Step, tasks: slices.Clone(start.Grant.Tasks),
+		id: start.Grant.ID, spec: start.Spec, step: start.Grant.Step, tasks: slices.Clone(start.Grant.Tasks), machines: start.Grant.Machines,
 		startBy: start.Grant.StartBy.Add(start.Grant.Stage), early: d.now() < start.Spec.Start,
 	}
 	d.grants[g.id] = g
-	hosts := slices.Collect(start.Grant.Hosts.All())
+	hosts := slices.AppendSeq(slices.Repeat([]int{noHost}, len(g.machines)), start.Grant.Hosts.All())
 	if len(hosts) > 1 {
 		g.ranks = make(ranks, len(hosts))
 	}
@@ -109,6 +109,9 @@ func (d *Driver) terms(g *grant, granted *plan.Grant, hosts []int) runner.Order 
 
 // address returns the name by which a task's other ranks may reach a host.
 func (s *station) address(host int) string {
+	if host == noHost {
+		return localhost
+	}
 	name := s.config.Site.Hosts[host].Name
 	if !s.remote {
 		return name
@@ -167,7 +170,7 @@ func (l *line) orderFor(p *part) runner.Order {
 	order := l.termsOf(p)
 	order.Wish = p.grant.wish
 	order.Hold, order.Veto = p.grant.held(), p.veto
-	if p.remote {
+	if p.remote || p.host == noHost {
 		order.Curfew = p.grant.curfew
 		order.StartBy, order.Began, order.Curfew.At = l.skew.toHost(order.StartBy), l.skew.toHost(order.Began), l.skew.toHost(order.Curfew.At)
 	}

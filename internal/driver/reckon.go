@@ -4,6 +4,7 @@ import (
 	"cmp"
 
 	"charter/internal/job"
+	"charter/internal/site"
 	"charter/internal/unit"
 )
 
@@ -39,12 +40,16 @@ func (t *Traffic) Reckon(spec *job.Spec, due Inheritance) {
 	for i := range spec.Steps {
 		step := &spec.Steps[i]
 		step.Stage, step.Collect = 0, 0
-		for _, pool := range poolsOf(t.site, step) {
+		for _, pool := range PoolsOf(t.site, step) {
 			r := routeOf(t.site, spec, step, pool)
 			if r.folder && spec.Cargo == nil || !r.stages(step) && !r.collects() {
 				continue
 			}
-			for _, host := range t.site.Hosts[pool.Hosts.Low:pool.Hosts.High] {
+			hosts := t.site.Hosts[pool.Hosts.Low:pool.Hosts.High]
+			if len(hosts) == 0 { // a rehearsal's, which are all this machine
+				hosts = make([]site.Host, 1)
+			}
+			for _, host := range hosts {
 				f := forecast{r, cmp.Or(t.measured[stationName(pool, host)], new(measurements))}
 				step.Stage = max(step.Stage, f.stage(spec, step, due).Times(safety).Ceil(unit.Second))
 				step.Collect = max(step.Collect, f.collect(step).Times(safety).Ceil(unit.Second))

@@ -27,10 +27,10 @@ func routeOf(s *site.Site, spec *job.Spec, step *job.Step, pool *site.Pool) rout
 	r.inherits = len(spec.After) > 0
 	if !r.folder && passesFilesOn(spec) {
 		r.folder = slices.ContainsFunc(spec.Steps, func(other job.Step) bool {
-			return slices.ContainsFunc(poolsOf(s, &other), func(p *site.Pool) bool { return !sees(p, spec) })
+			return slices.ContainsFunc(PoolsOf(s, &other), func(p *site.Pool) bool { return !sees(p, spec) })
 		})
 	}
-	r.saves = step.Interrupt == job.Checkpoint && (r.folder || slices.ContainsFunc(poolsOf(s, step), isRemote))
+	r.saves = step.Interrupt == job.Checkpoint && (r.folder || slices.ContainsFunc(PoolsOf(s, step), isRemote))
 	return r
 }
 
@@ -39,7 +39,7 @@ func routeOf(s *site.Site, spec *job.Spec, step *job.Step, pool *site.Pool) rout
 func DefaultOutputs(s *site.Site, spec *job.Spec) {
 	named := func(step job.Step) bool { return len(step.Outputs) > 0 }
 	copied := func(step job.Step) bool {
-		return slices.ContainsFunc(poolsOf(s, &step), func(p *site.Pool) bool { return sees(p, spec) && routeOf(s, spec, &step, p).folder })
+		return slices.ContainsFunc(PoolsOf(s, &step), func(p *site.Pool) bool { return sees(p, spec) && routeOf(s, spec, &step, p).folder })
 	}
 	if !slices.ContainsFunc(spec.Steps, named) && slices.ContainsFunc(spec.Steps, copied) {
 		for i := range spec.Steps {
@@ -70,14 +70,13 @@ func passesFilesOn(spec *job.Spec) bool {
 	return slices.ContainsFunc(spec.Steps, func(step job.Step) bool { return len(step.After) > 0 || step.Interrupt == job.Checkpoint })
 }
 
-// poolsOf returns the pools that a step may be put in, whether or not it fits there.
-func poolsOf(s *site.Site, step *job.Step) (pools []*site.Pool) {
+// PoolsOf returns the pools that a step may be put in, whether or not it fits there.
+func PoolsOf(s *site.Site, step *job.Step) []*site.Pool {
+	var pools []*site.Pool
 	for i := range s.Pools {
-		if step.Pool == "" || step.Pool == s.Pools[i].Name {
-			pools = append(pools, &s.Pools[i])
-		}
+		pools = append(pools, &s.Pools[i])
 	}
-	return pools
+	return slices.DeleteFunc(append(pools, rehearsalPools(s)...), func(p *site.Pool) bool { return step.Pool != "" && step.Pool != p.Name })
 }
 
 // stages reports whether a host must be made ready for the step.

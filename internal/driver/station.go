@@ -48,34 +48,48 @@ type station struct {
 
 func (d *Driver) makeStations() {
 	var local *station
+	d.byHost = make(map[int]*station, len(d.config.Site.Hosts))
 	for host, h := range d.config.Site.Hosts {
 		pool := &d.config.Site.Pools[h.Pool]
 		remote := isRemote(pool)
 		s := local
 		if remote || s == nil {
-			s = &station{
-				Driver: d, name: stationName(pool, h), remote: remote, needed: make(chan struct{}, 1),
-				parts: map[runner.Key]*part{}, occupied: map[int]world.Occupied{},
-			}
-			d.stations = append(d.stations, s)
+			s = d.addStation(stationName(pool, h), remote)
 		}
-		if s.hosts, d.byHost = append(s.hosts, host), append(d.byHost, s); !remote {
+		if s.hosts, d.byHost[host] = append(s.hosts, host), s; !remote {
 			local = s
 		}
 	}
-	if local != nil {
+	if local == nil && len(rehearsalPools(d.config.Site)) > 0 {
+		local = d.addStation(localhost, false)
+	}
+	if d.byHost[noHost] = local; local != nil {
 		local.dealLocalGPUs()
 	}
 }
+
+func (d *Driver) addStation(name string, remote bool) *station {
+	s := &station{
+		Driver: d, name: name, remote: remote, needed: make(chan struct{}, 1),
+		parts: map[runner.Key]*part{}, occupied: map[int]world.Occupied{},
+	}
+	d.stations = append(d.stations, s)
+	return s
+}
+
+const localhost = "localhost"
 
 func stationName(pool *site.Pool, host site.Host) string {
 	if isRemote(pool) {
 		return host.Name
 	}
-	return "localhost"
+	return localhost
 }
 
 func (s *station) pool(host int) *site.Pool {
+	if host == noHost {
+		return &site.Pool{Driver: site.LocalDriver}
+	}
 	return &s.config.Site.Pools[s.config.Site.Hosts[host].Pool]
 }
 

@@ -35,7 +35,7 @@ func (s *stores) own() (*cargo.Store, error) { return cargo.Open(s.home.Cargo())
 
 // forSaves returns the store for a step's checkpoints. It is the same wherever a task was interrupted.
 func (s *stores) forSaves(step *job.Step) (*cargo.Store, error) {
-	for _, pool := range poolsOf(s.site, step) {
+	for _, pool := range PoolsOf(s.site, step) {
 		if pool.SSH.Store != "" {
 			return cargo.Open(pool.SSH.Store)
 		}

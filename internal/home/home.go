@@ -73,6 +73,9 @@ func (d Dir) Store() string { return d.join("charter.db") }
 // Cargo returns the path of the folder that keeps what travels with jobs.
 func (d Dir) Cargo() string { return d.join("cargo") }
 
+// Rehearsal returns the path of the folder in which a rehearsal's provider keeps its records.
+func (d Dir) Rehearsal() string { return d.join("rehearsal") }
+
 // Socket returns the path of the server's socket.
 func (d Dir) Socket() string { return d.join("server.sock") }
 

@@ -1,28 +1,44 @@
 package server
 
 import (
+	"slices"
 	"strconv"
+	"strings"
 	"time"
 
 	"charter/api"
 	"charter/internal/engine"
 	"charter/internal/job"
+	"charter/internal/plan"
+	"charter/internal/site"
 	"charter/internal/world"
 )
 
 // renderAnswer takes the spec of a submit or a quote, and nil for any other request.
-func renderAnswer(e *engine.Engine, a world.Answer, spec *job.Spec) *api.Answer {
+func renderAnswer(e *engine.Engine, s *site.Site, a world.Answer, spec *job.Spec) *api.Answer {
+	p := prospect{plan.Plan{Segments: a.Plan, Rentals: a.Rentals}, spec, a.Expected, a.Cost}
+	if spec == nil && len(a.Rentals) > 0 {
+		extended, _ := e.Explain(a.Job)
+		p.spec = extended.Job.Spec
+	}
 	answer := &api.Answer{
 		Accepted: a.Accepted,
 		ID:       int64(a.Job),
 		DoneBy:   renderTime(a.DoneBy),
-		Expected: renderEnd(a.Expected),
-		Plan:     renderPlan(e, a.Plan),
+		Prospect: p.render(e, s),
 		Reason:   a.Reason,
-		Offers:   each(a.Offers, func(offer job.Offer) api.Offer { return renderOffer(offer, spec) }),
+	}
+	for _, offer := range a.Offers {
+		// A graph's sizes are its steps' own, so no field of the job could change them.
+		if terms := (job.Offer{Deadline: offer.Deadline, At: offer.At, Budget: offer.Budget}); offer == terms || spec == nil || !isGraph(spec) {
+			answer.Offers = append(answer.Offers, renderOffer(offer, spec))
+		}
+	}
+	if a.AtMost > 0 || slices.ContainsFunc(a.Offers, func(o job.Offer) bool { return o.Budget > 0 }) {
+		answer.Pretended = pretends(s, a.Rentals)
 	}
 	if a.Accepted && (spec != nil || a.Job != 0) {
-		answer.AtMost = new(0.0) // every host is owned
+		answer.AtMost = new(dollars(a.AtMost))
 	}
 	if a.Accepted && spec != nil {
 		answer.Cargo = renderCargo(spec.Cargo)
@@ -38,6 +54,9 @@ func renderOffer(offer job.Offer, refused *job.Spec) (o api.Offer) {
 	if offer.Deadline != 0 {
 		o.Fields.Deadline = renderTime(offer.Deadline)
 		flag("deadline", o.Fields.Deadline.Format(time.RFC3339Nano))
+	}
+	if offer.Budget != 0 {
+		o.Fields.Budget = flag("budget", strings.TrimPrefix(offer.Budget.String(), "$"))
 	}
 	if offer.At != 0 {
 		if refused != nil && refused.Kind == job.Immediate {

@@ -137,11 +137,16 @@ func locateFault[T any](text []byte, cause error) error {
 func fieldTypes(object reflect.Type) map[string]reflect.Type {
 	types := map[string]reflect.Type{}
 	for _, field := range reflect.VisibleFields(object) {
-		if name, _, _ := strings.Cut(field.Tag.Get("json"), ","); name != "" {
+		if name := jsonName(field); name != "" {
 			types[name] = field.Type
 		}
 	}
 	return types
+}
+
+func jsonName(field reflect.StructField) string {
+	name, _, _ := strings.Cut(field.Tag.Get("json"), ",")
+	return name
 }
 
 func describe(t reflect.Type) string {
@@ -152,7 +157,7 @@ func describe(t reflect.Type) string {
 		return "an array, each item " + describe(t.Elem())
 	case t.Kind() == reflect.String:
 		return "a string, in quotes"
-	case t.Kind() == reflect.Pointer:
+	case t.Kind() == reflect.Pointer, t.Kind() == reflect.Struct:
 		return "an object, with the fields that /openapi.yaml lists"
 	case t.Kind() == reflect.Bool:
 		return "true or false"

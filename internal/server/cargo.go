@@ -1,7 +1,6 @@
 package server
 
 import (
-	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -24,14 +23,24 @@ import (
 
 // travel says whether a job may run on another machine than its submitter's, and whether any such machine
 // cannot see its folder.
-func travel(r *api.JobRequest, step *job.Step, s *site.Site) (leaves, needsFolder bool) {
-	for i := range s.Pools {
-		pool := &s.Pools[i]
-		if remote := pool.Driver == site.SSHDriver; (remote || r.Away) && cmp.Or(step.Pool, pool.Name) == pool.Name {
+func travel(r *api.JobRequest, spec *job.Spec, s *site.Site) (leaves, needsFolder bool) {
+	for _, pool := range poolsOf(spec, s) {
+		if remote := pool.Driver == site.SSHDriver; remote || r.Away {
 			leaves, needsFolder = true, needsFolder || !remote || !driver.Shares(pool, r.Dir)
 		}
 	}
 	return leaves, needsFolder
+}
+
+// poolsOf returns the pools that any of a job's steps may be put in.
+func poolsOf(spec *job.Spec, s *site.Site) (pools []*site.Pool) {
+	named := map[string]bool{}
+	for i := range spec.Steps {
+		if step := &spec.Steps[i]; !named[step.Pool] {
+			named[step.Pool], pools = true, append(pools, driver.PoolsOf(s, step)...)
+		}
+	}
+	return pools
 }
 
 // sharedName returns the name by which a pool shares a job's folder, if the submitter got there through a link.
@@ -47,15 +56,16 @@ func sharedName(r *api.JobRequest, s *site.Site) string {
 }
 
 // sharedByAll returns the shared folders that a job's tasks will see in whichever pool they are.
-func sharedByAll(r *api.JobRequest, s *site.Site) (folders []string) {
-	pools := slices.DeleteFunc(slices.Clone(s.Pools), func(p site.Pool) bool { return cmp.Or(r.Pool, p.Name) != p.Name })
+func sharedByAll(r *api.JobRequest, spec *job.Spec, s *site.Site) (folders []string) {
+	pools := poolsOf(spec, s)
 	for _, pool := range pools {
 		folders = append(folders, pool.SSH.Shared...)
 	}
+	contained := slices.ContainsFunc(spec.Steps, func(step job.Step) bool { return step.Container != "" })
 	return slices.DeleteFunc(folders, func(folder string) bool {
-		return r.Away || slices.ContainsFunc(pools, func(p site.Pool) bool {
+		return r.Away || slices.ContainsFunc(pools, func(p *site.Pool) bool {
 			// A container has only what its own pool lists.
-			return (p.Driver == site.SSHDriver || r.Image != "") && !driver.Shares(&p, folder)
+			return (p.Driver == site.SSHDriver || contained) && !driver.Shares(p, folder)
 		})
 	})
 }
@@ -66,10 +76,10 @@ func needsCargo(message string) *api.Error {
 
 // load gives a valid spec the folder that is to go with it, and books the time to stage it.
 func (s *server) load(ctx context.Context, spec *job.Spec, r *api.JobRequest, quote bool) error {
-	if _, needsFolder := travel(r, &spec.Steps[0], s.site); needsFolder {
+	if _, needsFolder := travel(r, spec, s.site); needsFolder {
 		if err := s.setFolder(spec.Cargo, r.Cargo, quote); err != nil {
 			if problem, ok := errors.AsType[*api.Error](err); ok && problem.Code == api.NeedsCargo {
-				problem.Shared = sharedByAll(r, s.site)
+				problem.Shared = sharedByAll(r, spec, s.site)
 			}
 			return err
 		}

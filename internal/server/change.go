@@ -1,12 +1,14 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 
 	"charter/api"
 	"charter/internal/job"
 	"charter/internal/store"
+	"charter/internal/unit"
 	"charter/internal/world"
 )
 
@@ -25,7 +27,8 @@ func (s *server) cancel(ctx context.Context, in *jobInput) (*api.Job, error) {
 	if refusal != nil && history.Job.State != job.Cancelled {
 		return nil, alreadyFinished(history.Job)
 	}
-	return new(s.renderJob(history.Job)), nil
+	cancelled := s.renderJob(history.Job)
+	return &cancelled, s.addCosts(ctx, &cancelled)
 }
 
 type extendInput struct {
@@ -35,11 +38,17 @@ type extendInput struct {
 
 func (s *server) extend(ctx context.Context, in *extendInput) (*api.Answer, error) {
 	terms := world.Extend{Job: in.ID, Deadline: moment(in.Body.value.Deadline)}
-	if err := parseField("time", in.Body.value.Time, parseLimit, &terms.Limit); err != nil {
+	if err := cmp.Or(
+		parseField("time", in.Body.value.Time, parseLimit, &terms.Limit),
+		parseField("budget", in.Body.value.Budget, unit.ParseMoney, &terms.Budget),
+	); err != nil {
 		return nil, err
 	}
-	if terms.Limit == 0 && terms.Deadline == 0 {
-		return nil, invalid(wholeBody, "there is nothing to change; give a time or a deadline")
+	if in.Body.value.Budget != "" && terms.Budget == 0 {
+		return nil, invalid("budget", "it can only be raised; give the new total")
+	}
+	if terms.Limit == 0 && terms.Deadline == 0 && terms.Budget == 0 {
+		return nil, invalid(wholeBody, "there is nothing to change; give a time, a deadline or a budget")
 	}
 	s.loop.awaitHosts(ctx)
 	answer, refusal := s.loop.ask(&request{event: func(ticket world.Ticket) world.Event {

@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/store"
 	"charter/internal/world"
@@ -13,11 +14,12 @@ import (
 
 // commit is one output of the engine: its records, and all that waits for them.
 type commit struct {
-	batch     *store.Batch
-	jobs      []job.ID
-	lastGrant plan.GrantID
-	effects   []world.Effect
-	replies   []reply
+	batch       *store.Batch
+	jobs        []job.ID
+	lastGrant   plan.GrantID
+	lastMachine ledger.MachineID
+	effects     []world.Effect
+	replies     []reply
 }
 
 type reply struct {
@@ -35,7 +37,7 @@ func (e *epoch) startCommit() {
 func (e *epoch) take() *commit {
 	out := e.engine.Take()
 	e.heldSince = time.Time{}
-	c := &commit{effects: slices.Clone(out.Effects), lastGrant: out.Records.LastGrant}
+	c := &commit{effects: slices.Clone(out.Effects), lastGrant: out.Records.LastGrant, lastMachine: out.Records.LastMachine}
 	for _, record := range out.Records.Jobs {
 		c.jobs = append(c.jobs, record.Job.ID)
 	}
@@ -48,7 +50,7 @@ func (e *epoch) take() *commit {
 	for _, answer := range slices.Clone(out.Answers) {
 		r := e.asked[answer.Ticket]
 		delete(e.asked, answer.Ticket)
-		r.answer = renderAnswer(e.engine, answer, r.spec)
+		r.answer = renderAnswer(e.engine, e.site, answer, r.spec)
 		if r.digest != nil && answer.Accepted {
 			receipts[answer.Job] = store.Receipt{Request: r.digest, Answer: r.answer}
 		}
@@ -67,7 +69,7 @@ func (e *epoch) finishCommit(err error) bool {
 	}
 	if !c.batch.Empty() {
 		e.clearFault()
-		e.storedGrant = max(e.storedGrant, c.lastGrant)
+		e.storedGrant, e.storedMachine = max(e.storedGrant, c.lastGrant), max(e.storedMachine, c.lastMachine)
 	}
 	c.effects = slices.DeleteFunc(c.effects, func(effect world.Effect) bool {
 		n, isNotify := effect.(world.Notify)
@@ -77,8 +79,7 @@ func (e *epoch) finishCommit(err error) bool {
 		return isNotify
 	})
 	if len(c.effects) > 0 || !e.primed {
-		e.driver.Do(c.effects)
-		e.primed = true
+		e.carryOut(c.effects)
 	}
 	for _, reply := range c.replies {
 		reply.to.done <- reply.err
@@ -87,7 +88,19 @@ func (e *epoch) finishCommit(err error) bool {
 	return true
 }
 
-// abandon gives up outputs that will never be stored. Stops need no record, so they still go out.
+// carryOut hands effects over. A machine is funded before a task is started on it. But after a restart the
+// driver goes first, so that what became of a machine's tasks is heard before the machine is said to be gone.
+func (e *epoch) carryOut(effects []world.Effect) {
+	if e.primed {
+		e.providers.do(effects, false)
+	}
+	if e.driver.Do(effects); !e.primed {
+		e.providers.do(effects, true)
+	}
+	e.primed = true
+}
+
+// abandon gives up outputs that will never be stored. Stops and returns need no record, so they still go out.
 func (e *epoch) abandon(cause error, commits ...*commit) {
 	var effects []world.Effect
 	for _, c := range commits {
@@ -95,6 +108,7 @@ func (e *epoch) abandon(cause error, commits ...*commit) {
 	}
 	if len(effects) > 0 {
 		e.driver.Do(effects)
+		e.providers.do(effects, false)
 	}
 	for _, c := range commits {
 		for _, reply := range c.replies {
@@ -114,6 +128,8 @@ func (e *epoch) needsRecord(effect world.Effect) bool {
 		return e.primed || effect.Grant.ID > e.storedGrant
 	case world.Freeze: // and thaws those that it does not freeze
 		return e.primed || effect.Grant > e.storedGrant
+	case world.GiveBack: // a provider's first call must name every machine
+		return !e.primed || effect.Machine.ID > e.storedMachine
 	}
 	return true
 }

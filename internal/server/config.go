@@ -11,7 +11,7 @@ import (
 type Config struct {
 	Home     home.Dir
 	SitePath string        // empty for the site file in Home or, if there is none, this machine alone
-	IdleExit time.Duration // leave after this long with no unfinished job and no open request; zero for never
+	IdleExit time.Duration // leave after this long with no unfinished job, no rented machine and no open request; zero for never
 	Version  string
 	Log      *slog.Logger
 	Ready    func() // called once the socket takes requests

@@ -1,8 +1,8 @@
-// Package server connects the engine to the real world: the store, the hosts and the HTTP API.
+// Package server connects the engine to the real world: the store, the hosts, the clouds and the HTTP API.
 //
 // One goroutine, the loop, owns the engine. Handlers post requests to it and the driver posts reports:
 //
-//	requests ─┐                              ┌─ effects, to the driver
+//	requests ─┐                              ┌─ effects, to the driver and the providers
 //	reports ──┼─ Step, Advance ─ Take ─ commit ─ answers, to the handlers
 //	results ──┘                   │          └─ a signal to those who wait for a job
 //	   └──────── searches ────────┘

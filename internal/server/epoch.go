@@ -6,6 +6,7 @@ import (
 	"time"
 
 	"charter/internal/engine"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/unit"
 	"charter/internal/world"
@@ -19,22 +20,24 @@ const (
 	longestSleep = time.Second
 )
 
-// epoch is one engine and its driver, from recovery until the server leaves, a commit fails or a pool's size changes.
+// epoch is one engine with its driver and providers, from recovery until the server leaves, a commit fails or a pool's size changes.
 type epoch struct {
 	*loop
-	engine *engine.Engine
-	driver world.Driver
-	events *mailbox[world.Event] // reports, and the results of searches
+	engine    *engine.Engine
+	driver    world.Driver
+	providers providers
+	events    *mailbox[world.Event] // reports, and the results of searches
 
 	clock      clockWatch
 	lastTicket world.Ticket
 	asked      map[world.Ticket]*request // not yet answered by the engine
 
-	heldSince   time.Time // of the oldest record that has not been taken; zero if there is none
-	inFlight    *commit
-	committed   chan error
-	storedGrant plan.GrantID // grants up to this one are on disk
-	primed      bool         // the driver has had the first effects, which name every live grant
+	heldSince     time.Time // of the oldest record that has not been taken; zero if there is none
+	inFlight      *commit
+	committed     chan error
+	storedGrant   plan.GrantID     // grants up to this one are on disk
+	storedMachine ledger.MachineID // likewise
+	primed        bool             // the driver has had the first effects, which name every live grant
 }
 
 // run returns when the epoch is over, with every request that it took answered.
@@ -143,7 +146,12 @@ func (e *epoch) failAsked(err error) {
 	clear(e.asked)
 }
 
-func (e *epoch) closeDriver() {
+func (e *epoch) disconnect() {
+	for pool, provider := range e.providers {
+		if err := provider.Close(); err != nil {
+			e.config.Log.Warn("cannot let go of a cloud", "pool", pool, "error", err)
+		}
+	}
 	if err := e.driver.Close(); err != nil {
 		e.config.Log.Warn("cannot let go of the hosts", "error", err)
 	}

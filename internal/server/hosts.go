@@ -4,12 +4,15 @@ import (
 	"cmp"
 	"context"
 	"slices"
+	"strings"
 	"time"
 
 	"charter/api"
 	"charter/internal/engine"
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/site"
+	"charter/internal/store"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
@@ -54,7 +57,8 @@ func (s *server) hosts(ctx context.Context, _ *struct{}) (*api.HostList, error) 
 	s.loop.awaitHosts(ctx)
 	var statuses []engine.HostStatus
 	var pools []site.Pool
-	if err := s.loop.view(func(e *engine.Engine) { statuses, pools = e.Hosts(), s.loop.site.Pools }); err != nil {
+	var rented []api.Host
+	if err := s.loop.view(func(e *engine.Engine) { statuses, pools, rented = e.Hosts(), s.loop.site.Pools, s.renderRented(e) }); err != nil {
 		return nil, err
 	}
 	list := &api.HostList{Hosts: make([]api.Host, len(statuses))}
@@ -62,7 +66,35 @@ func (s *server) hosts(ctx context.Context, _ *struct{}) (*api.HostList, error) 
 		host := s.site.Hosts[number]
 		list.Hosts[number] = renderHost(host.Name, &pools[host.Pool], status, now())
 	}
+	list.Hosts = append(list.Hosts, rented...)
+	for _, cloud := range s.site.Clouds {
+		list.Clouds = append(list.Clouds, api.Cloud{Name: cloud.Name, Driver: cloud.Driver, Types: len(cloud.Types), MaxMachines: cloud.Quota.Machines})
+	}
 	return list, nil
+}
+
+func (s *server) renderRented(e *engine.Engine) []api.Host {
+	machines, moment := e.Machines(), now()
+	seen, used, tasks := map[job.ID]bool{}, map[ledger.MachineID]unit.Resources{}, map[ledger.MachineID]int{}
+	for _, m := range machines {
+		if seen[m.Job] {
+			continue
+		}
+		seen[m.Job] = true
+		detail, _ := e.Explain(m.Job)
+		for _, grant := range detail.Grants {
+			for _, id := range grant.Machines {
+				used[id], tasks[id] = used[id].Plus(grant.Size), tasks[id]+1
+			}
+		}
+	}
+	return each(machines, func(m ledger.Machine) api.Host {
+		rented := renderMachine(store.Machine{Machine: &m, Pretended: s.site.Rehearses(m.Pool)}, moment)
+		return api.Host{
+			Name: rented.Name, Pool: m.Pool, State: rented.State, Tasks: tasks[m.ID],
+			Size: renderResources(m.Size, ""), Used: renderResources(used[m.ID], ""), Rented: &rented,
+		}
+	})
 }
 
 func renderHost(name string, pool *site.Pool, status engine.HostStatus, now unit.Time) api.Host {
@@ -137,7 +169,9 @@ func (s *server) service(names []string, service world.Service) (*api.Answer, er
 	}
 	for _, name := range names {
 		number, ok := s.site.HostNumber(name)
-		if !ok {
+		if strings.Contains(name, "/") {
+			return nil, invalid("hosts", "%.100q would be a rented machine, which serves one job; cancel that job to give it back", name)
+		} else if !ok {
 			return nil, invalid("hosts", "there is no host %.100q; \"charter hosts\" lists them", name)
 		}
 		service.Hosts = append(service.Hosts, number)

@@ -1,6 +1,7 @@
 package server
 
 import (
+	"cmp"
 	"context"
 	"errors"
 	"time"
@@ -23,19 +24,26 @@ func (s *server) get(ctx context.Context, in *jobInput) (*api.JobDetail, error) 
 	if err != nil {
 		return nil, err
 	}
-	detail := &api.JobDetail{Job: s.renderJob(history.Job), AttemptPage: renderAttempts(history)}
+	detail := &api.JobDetail{Job: s.renderJob(history.Job), Steps: s.renderSteps(history.Job), AttemptPage: renderAttempts(history)}
 	if history.Job.State.Final() {
 		detail.ExitCode, err = s.exitCode(ctx, history.Job)
-		return detail, err
+	} else {
+		detail.Transfers = each(s.loop.traffic.Transfers(in.ID), renderTransfer)
+		err = s.loop.view(func(e *engine.Engine) { s.explain(e, detail) })
 	}
-	detail.Transfers = each(s.loop.traffic.Transfers(in.ID), renderTransfer)
-	return detail, s.loop.view(func(e *engine.Engine) {
-		// A job's end is told only once it is stored.
-		if live, ok := e.Explain(in.ID); ok && !live.Job.State.Final() {
-			detail.Job, detail.Why, detail.Expected = s.renderJob(&live.Job), live.Why, renderEnd(live.Expected)
-			detail.Plan, detail.Running = renderPlan(e, live.Plan.Segments), s.renderRunning(live.Grants)
-		}
-	})
+	return detail, cmp.Or(err, s.addCosts(ctx, &detail.Job))
+}
+
+// explain adds what the engine knows of a job. Its end is told only once that is stored.
+func (s *server) explain(e *engine.Engine, detail *api.JobDetail) {
+	live, ok := e.Explain(job.ID(detail.ID))
+	if !ok || live.Job.State.Final() {
+		return
+	}
+	detail.Job, detail.Steps, detail.Why = s.renderJob(&live.Job), s.renderSteps(&live.Job), live.Why
+	detail.Prospect = prospect{live.Plan, live.Job.Spec, live.Expected, live.Cost}.render(e, s.site)
+	detail.Running, detail.NeedsBudget = s.renderRunning(live.Grants, live.Plan.Rentals), dollars(live.Needs)
+	detail.Pretended = live.Job.Fleet != nil && pretends(s.site, live.Plan.Rentals)
 }
 
 func (s *server) history(ctx context.Context, id job.ID, filter store.AttemptFilter) (store.History, error) {

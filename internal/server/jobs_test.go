@@ -25,8 +25,10 @@ func TestAJobRunsInItsFolderAndEnvironment(t *testing.T) {
 	equal(t, job.Job, api.Job{
 		ID: 1, Name: "greet", State: api.Done, Tasks: api.TaskCounts{Total: 1, Done: 1}, Kind: "deadline",
 		Submitted: job.Submitted, Finished: job.Finished, Deadline: request.Deadline, DoneBy: request.Deadline,
-		Command: request.Command, Dir: r.dir, TimeSeconds: 60, Nodes: 1, Interrupt: "never", GraceSeconds: 5,
-		Need: api.Resources{CPUs: 0.5, MemoryBytes: 1 << 30},
+		Dir: r.dir, Work: api.Work{
+			Command: request.Command, TimeSeconds: 60, Nodes: 1, Interrupt: "never", GraceSeconds: 5,
+			Need: api.Resources{CPUs: 0.5, MemoryBytes: 1 << 30},
+		},
 	})
 	equal(t, job.ExitCode, new(0))
 }

@@ -43,7 +43,11 @@ func (s *server) list(ctx context.Context, in *listInput) (*api.JobPage, error) 
 		page.Next = renderCursor(jobs[in.Limit-1].ID)
 	}
 	page.Jobs = each(jobs, s.renderJob)
-	return page, nil
+	listed := make([]*api.Job, len(jobs))
+	for i := range listed {
+		listed[i] = &page.Jobs[i]
+	}
+	return page, s.addCosts(ctx, listed...)
 }
 
 func renderCursor[T ~int64](position T) string { return strconv.FormatInt(int64(position), 10) }

@@ -2,6 +2,7 @@ package server
 
 import (
 	"context"
+	"slices"
 
 	"github.com/danielgtaylor/huma/v2"
 	"github.com/danielgtaylor/huma/v2/adapters/humago"
@@ -15,13 +16,14 @@ const framesMediaType = "application/x-ndjson"
 
 type logsInput struct {
 	ID      job.ID        `path:"id"`
+	Step    string        `query:"step" doc:"Only the step of a graph with this name."`
 	Task    optional[int] `query:"task" doc:"Only this task of an array."`
 	Attempt int           `query:"attempt" minimum:"1" doc:"Only this attempt at each task."`
 	Rank    optional[int] `query:"rank" doc:"Only this one of each task's nodes, from 0."`
 	Stream  api.Stream    `query:"stream" enum:"stdout,stderr" doc:"Both by default."`
 	Follow  bool          `query:"follow" doc:"Go on until the job has finished."`
 	Cursor  string        `query:"cursor" doc:"To resume: the last cursor that came."`
-	From    []string      `query:"from" doc:"To resume: TASK:ATTEMPT:RANK:OFFSET:STREAM for each log that has begun and whose attempt has not ended."`
+	From    []string      `query:"from" doc:"To resume: STEP:TASK:ATTEMPT:RANK:OFFSET:STREAM for each log that has begun and whose attempt has not ended."`
 }
 
 func (s *server) logs(ctx context.Context, in *logsInput) (*huma.StreamResponse, error) {
@@ -57,7 +59,13 @@ func (s *server) newTail(ctx context.Context, in *logsInput) (*tail, error) {
 	if err != nil {
 		return nil, err
 	}
-	switch step := &history.Job.Spec.Steps[0]; {
+	steps := history.Job.Spec.Steps
+	if t.step = slices.IndexFunc(steps, func(step job.Step) bool { return step.Name == in.Step }); in.Step != "" && t.step < 0 {
+		return nil, invalid("step", "job %d has no step %.100q; \"charter show %[1]d\" lists any that it has", in.ID, in.Step)
+	}
+	switch step := &steps[max(t.step, 0)]; {
+	case t.step < 0 && (in.Task.given || in.Rank.given):
+		return nil, invalid("step", "job %d is a graph; name the step that the task or the rank is of", in.ID)
 	case in.Task.given && step.Array == nil && in.Task.value != 0:
 		return nil, invalid("task", "job %d is not an array; leave the task out", in.ID)
 	case in.Task.given && step.Array != nil && !hasIndex(step.Array, in.Task.value):

@@ -40,7 +40,7 @@ type loop struct {
 	searches chan struct{} // a value for each search that is running
 	backoff  time.Duration
 
-	idle      atomic.Bool            // no job is unfinished, and all is stored
+	idle      atomic.Bool            // no job is unfinished, every machine is gone, and all is stored
 	fault     atomic.Pointer[string] // why the last commit failed; nil if it did not
 	overrides atomic.Int64
 
@@ -99,7 +99,7 @@ func (l *loop) run(ctx context.Context, current *epoch) {
 
 // replace returns the epoch that follows one which has ended, or nil if the server is leaving.
 func (l *loop) replace(ctx context.Context, ended *epoch) *epoch {
-	ended.closeDriver()
+	ended.disconnect()
 	for l.backOff(ctx); ctx.Err() == nil; l.backOff(ctx) {
 		next, err := l.recover(ctx)
 		if err == nil {
@@ -120,11 +120,12 @@ func (l *loop) recover(ctx context.Context) (*epoch, error) {
 		return nil, err
 	}
 	e := &epoch{
-		loop:        l,
-		events:      newMailbox[world.Event](),
-		asked:       map[world.Ticket]*request{},
-		committed:   make(chan error, 1),
-		storedGrant: stored.LastGrant,
+		loop:          l,
+		events:        newMailbox[world.Event](),
+		asked:         map[world.Ticket]*request{},
+		committed:     make(chan error, 1),
+		storedGrant:   stored.LastGrant,
+		storedMachine: stored.LastMachine,
 	}
 	report := func(event world.Event) { e.events.post(event) }
 	l.site = l.sizes.latest()
@@ -135,7 +136,7 @@ func (l *loop) recover(ctx context.Context) (*epoch, error) {
 	if err != nil {
 		return nil, err
 	}
-	e.driver = d
+	e.driver, e.providers = d, l.openProviders(d, report)
 	l.latestDriver.Store(d)
 	e.engine = engine.New(l.site, l.policies, stored, now())
 	e.engine.Advance(now())

@@ -9,8 +9,8 @@ import (
 	"unicode/utf8"
 
 	"charter/api"
-	"charter/internal/engine"
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/store"
 	"charter/internal/unit"
@@ -26,14 +26,14 @@ func each[From, To any](from []From, render func(From) To) []To {
 }
 
 func (s *server) renderJob(j *job.Job) api.Job {
-	spec, step := j.Spec, &j.Spec.Steps[0] // a request has one step
+	spec := j.Spec
 	rendered := api.Job{
 		ID:       int64(j.ID),
 		Name:     spec.Name,
 		State:    api.State(j.State),
 		Stopping: j.Stopping && !j.State.Final(),
 		Reason:   j.Reason,
-		Tasks:    countTasks(j),
+		Tasks:    countTasks(spec.Steps, j.Progress),
 
 		Kind:      string(spec.Kind),
 		Submitted: renderTime(j.Submitted),
@@ -42,49 +42,80 @@ func (s *server) renderJob(j *job.Job) api.Job {
 		DoneBy:    renderTime(j.DoneBy),
 		Risk:      j.Risk,
 		Finished:  renderTime(j.Finished),
-		Budget:    float64(spec.Budget) / float64(unit.Dollar),
+		Budget:    dollars(spec.Budget),
 
-		Command:         each(step.Command, escapeBytes),
-		Dir:             escapeBytes(spec.Dir),
-		TimeSeconds:     seconds(step.Limit),
-		EstimateSeconds: seconds(step.Estimate),
-		Nodes:           step.Nodes,
-		Need:            renderResources(step.Need, step.GPUType),
-		Pool:            step.Pool,
-		After:           convert[int64](spec.After),
-		Retries:         step.Retries,
-		Interrupt:       string(step.Interrupt),
-		GraceSeconds:    seconds(step.Grace),
-
-		Cargo:         renderCargo(spec.Cargo),
-		Output:        each(step.Outputs, escapeBytes),
-		CheckpointDir: escapeBytes(step.CheckpointDir),
-		Setup:         escapeBytes(step.Setup),
-		Image:         step.Container,
-		Notify:        escapeBytes(spec.Notify),
+		Dir:    escapeBytes(spec.Dir),
+		After:  convert[int64](spec.After),
+		Cargo:  renderCargo(spec.Cargo),
+		Notify: escapeBytes(spec.Notify),
 	}
-	if step.Interrupt == job.Checkpoint {
-		rendered.Signal, rendered.Checkpoints = cmp.Or(step.Signal, "TERM"), s.evidence(j)
+	if spec.Budget > 0 {
+		rendered.Goal, rendered.Arch, rendered.Burstable = string(cmp.Or(spec.Goal, job.Cheapest)), cmp.Or(spec.Arch, job.AMD64), spec.Burstable
 	}
-	if step.Array != nil {
-		rendered.Array = step.Array.String()
+	if isGraph(spec) {
+		rendered.StepCount, rendered.Output = len(spec.Steps), each(slices.Compact(slices.Sorted(slices.Values(namedOutputs(spec)))), escapeBytes)
+	} else {
+		rendered.Work = s.renderWork(&spec.Steps[0], &j.Progress[0])
 	}
 	return rendered
 }
 
-func (s *server) evidence(j *job.Job) api.Evidence {
+// isGraph reports whether a job was given as steps, which have names.
+func isGraph(spec *job.Spec) bool { return spec.Steps[0].Name != "" }
+
+func (s *server) renderSteps(j *job.Job) (steps []api.Step) {
+	for i := 0; i < len(j.Spec.Steps) && isGraph(j.Spec); i++ {
+		step := &j.Spec.Steps[i]
+		steps = append(steps, api.Step{
+			Name:  step.Name,
+			After: each(step.After, func(parent int) string { return j.Spec.Steps[parent].Name }),
+			Tasks: countTasks(j.Spec.Steps[i:i+1], j.Progress[i:i+1]),
+			Work:  s.renderWork(step, &j.Progress[i]),
+		})
+	}
+	return steps
+}
+
+func (s *server) renderWork(step *job.Step, progress *job.Progress) api.Work {
+	work := api.Work{
+		Command:         each(step.Command, escapeBytes),
+		TimeSeconds:     seconds(step.Limit),
+		EstimateSeconds: seconds(step.Estimate),
+		Profile:         step.Profile,
+		Nodes:           step.Nodes,
+		Need:            renderResources(step.Need, step.GPUType),
+		Pool:            step.Pool,
+		Retries:         step.Retries,
+		Interrupt:       string(step.Interrupt),
+		GraceSeconds:    seconds(step.Grace),
+
+		Output:        each(step.Outputs, escapeBytes),
+		CheckpointDir: escapeBytes(step.CheckpointDir),
+		Setup:         escapeBytes(step.Setup),
+		Image:         step.Container,
+	}
+	if step.Interrupt == job.Checkpoint {
+		work.Signal, work.Checkpoints = cmp.Or(step.Signal, "TERM"), s.evidence(step, progress)
+	}
+	if step.Array != nil {
+		work.Array = step.Array.String()
+	}
+	return work
+}
+
+func (s *server) evidence(step *job.Step, progress *job.Progress) api.Evidence {
 	switch {
-	case slices.ContainsFunc(j.Progress, func(p job.Progress) bool { return p.Proved }):
+	case progress.Proved:
 		return api.Proved
-	case j.Spec.Steps[0].Trust || s.site.Trust:
+	case step.Trust || s.site.Trust:
 		return api.Trusted
 	}
 	return api.Unproved
 }
 
-func countTasks(j *job.Job) (c api.TaskCounts) {
-	for step, progress := range j.Progress {
-		tasks := j.Spec.Steps[step].Tasks()
+func countTasks(steps []job.Step, ofSteps []job.Progress) (c api.TaskCounts) {
+	for step, progress := range ofSteps {
+		tasks := steps[step].Tasks()
 		// A grant is live for a moment after its last task has ended.
 		running := min(progress.Running, tasks-progress.Ended())
 		c.Total += tasks
@@ -97,23 +128,6 @@ func countTasks(j *job.Job) (c api.TaskCounts) {
 	return c
 }
 
-func renderPlan(e *engine.Engine, segments []*plan.Segment) []api.Segment {
-	return each(segments, func(segment *plan.Segment) api.Segment {
-		rendered := api.Segment{
-			Pool:   e.PoolOf(segment),
-			Start:  renderTime(segment.Span.Start),
-			End:    renderEnd(segment.Span.End),
-			Width:  segment.Width,
-			Rounds: segment.Rounds,
-			Piece:  renderPiece(segment.Piece),
-		}
-		for _, share := range segment.Place {
-			rendered.Nodes += share.Nodes
-		}
-		return rendered
-	})
-}
-
 func renderPiece(piece plan.Piece) api.Piece {
 	return api.Piece{FromSeconds: seconds(piece.From), Pauses: each(piece.Pauses, renderWindow), Cut: string(piece.Cut)}
 }
@@ -122,13 +136,19 @@ func renderWindow(span unit.Span) api.Window {
 	return api.Window{Start: renderTime(span.Start), End: renderTime(span.End)}
 }
 
-func (s *server) renderRunning(grants []plan.Grant) (running []api.RunningTask) {
+func (s *server) renderRunning(grants []plan.Grant, rentals []*plan.Rental) (running []api.RunningTask) {
+	pools := map[ledger.MachineID]string{}
+	for _, r := range rentals {
+		pools[r.Machine] = r.Pool
+	}
+	name := func(id ledger.MachineID) string { return ledger.Name(pools[id], id) }
 	for _, grant := range grants {
 		if len(grant.Tasks) > 0 {
 			running = append(running, api.RunningTask{
+				Step:    grant.Step,
 				Task:    grant.Tasks[0].Index,
 				Attempt: grant.Tasks[0].Attempt,
-				Hosts:   s.store.HostNames(grant.Hosts),
+				Hosts:   append(s.store.HostNames(grant.Hosts), each(grant.Machines, name)...),
 				GPUs:    grant.GPUs,
 				Began:   renderTime(grant.Began),
 				State:   runningState(&grant),
@@ -161,6 +181,7 @@ func renderAttempts(history store.History) api.AttemptPage {
 
 func renderAttempt(a store.Attempt) api.Attempt {
 	return api.Attempt{
+		Step:            a.Step,
 		Task:            a.Task.Index,
 		Attempt:         a.Task.Attempt,
 		Hosts:           a.Hosts,
@@ -180,6 +201,8 @@ func renderAttempt(a store.Attempt) api.Attempt {
 func renderResources(r unit.Resources, gpuType string) api.Resources {
 	return api.Resources{CPUs: float64(r.CPUs) / float64(unit.CPU), MemoryBytes: int64(r.Memory), GPUs: r.GPUs, GPUType: gpuType}
 }
+
+func dollars(m unit.Money) float64 { return float64(m) / float64(unit.Dollar) }
 
 func seconds(d unit.Duration) float64 { return float64(d) / float64(unit.Second) }
 

@@ -26,6 +26,7 @@ type server struct {
 	config   Config
 	started  time.Time
 	siteFile siteFile
+	tables   string     // the stamp of the site's catalogs and speed tables, as they were read
 	site     *site.Site // as at the start; the loop has the latest sizes
 	store    *store.Store
 	cargo    *cargo.Store
@@ -69,6 +70,7 @@ func (s *server) run(ctx context.Context, lock *folderLock) (err error) {
 	if s.site, err = s.siteFile.load(); err != nil {
 		return err
 	}
+	s.tables = stamp(s.site.Files)
 	policies, err := policy.Choose(s.site.Policy)
 	if err != nil {
 		return err
@@ -94,7 +96,7 @@ func (s *server) run(ctx context.Context, lock *folderLock) (err error) {
 	// Only now, since a client takes a socket that answers as a server that has started.
 	listener, err := s.config.Home.Listen()
 	if err != nil {
-		first.closeDriver()
+		first.disconnect()
 		return fmt.Errorf("cannot listen on %s: %w", s.config.Home.Socket(), err)
 	}
 	go func() { s.gate.close(fmt.Sprintf("its socket failed: %v", s.http.Serve(listener))) }()
@@ -163,6 +165,10 @@ func (s *server) adviseOn(err error) error {
 	if _, ok := errors.AsType[*store.MissingHostError](err); ok {
 		return fmt.Errorf("%w; list that host in %s again until the job has ended, or run "+
 			"\"charter serve --forget-missing-hosts\" once to mark the job as failed",
+			err, cmp.Or(s.siteFile.path, s.config.Home.Site()))
+	}
+	if _, ok := errors.AsType[*store.MissingPoolError](err); ok {
+		return fmt.Errorf("%w; put that pool back in %s, with its driver, until \"charter hosts\" lists none of its machines",
 			err, cmp.Or(s.siteFile.path, s.config.Home.Site()))
 	}
 	return err

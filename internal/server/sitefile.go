@@ -2,6 +2,7 @@ package server
 
 import (
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -48,6 +49,16 @@ func findSiteFile(dir home.Dir, path string) siteFile {
 }
 
 func (f siteFile) differs(other siteFile) bool { return f.path != other.path || f.text != other.text }
+
+// stamp returns a text that changes when any of some files does.
+func stamp(paths []string) (text string) {
+	for _, path := range paths {
+		if info, err := os.Stat(path); err == nil {
+			text += fmt.Sprintln(path, info.Size(), info.ModTime().UnixNano())
+		}
+	}
+	return text
+}
 
 func (f siteFile) load() (*site.Site, error) { return f.parse(probe.Sizes(f.home)) }
 

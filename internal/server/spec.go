@@ -16,58 +16,49 @@ import (
 	"charter/internal/unit"
 )
 
-// buildSpec parses a request and fills in its defaults. The spec has yet to pass Validate.
+// buildSpec parses a request and fills in its defaults. The spec has yet to pass validate.
 func buildSpec(r api.JobRequest, s *site.Site) (*job.Spec, error) {
-	step := job.Step{
-		Command:   r.Command,
-		Pool:      r.Pool,
-		Nodes:     cmp.Or(r.Nodes, 1),
-		Need:      unit.Resources{CPUs: unit.CPU},
-		Grace:     s.Grace,
-		Retries:   r.Retries,
-		Interrupt: job.Never,
-		Trust:     r.TrustCheckpoint,
-
-		Outputs: r.Output, CheckpointDir: r.CheckpointDir, Setup: r.Setup, Container: r.Image,
-	}
-	spec := &job.Spec{Name: r.Name, Dir: r.Dir, Env: r.Env, After: convert[job.ID](r.After), Notify: r.Notify}
+	spec := &job.Spec{Name: r.Name, Dir: r.Dir, Env: r.Env, After: convert[job.ID](r.After), Notify: r.Notify, Burstable: r.Burstable}
 	if r.Away {
 		spec.Env = r.Exported()
 	}
-	// A set-up, a container and what earlier jobs made elsewhere are staged and cleared like a folder, even on this machine.
-	leaves, needsFolder := travel(&r, &step, s)
-	for i := range s.Pools {
-		if pool := &s.Pools[i]; !needsFolder && pool.Driver == site.SSHDriver && driver.Shares(pool, r.Dir) {
-			step.SeenBy = append(step.SeenBy, pool.Name)
-		}
-	}
-	inherits := len(r.After) > 0 && slices.ContainsFunc(s.Pools, func(p site.Pool) bool { return p.Driver == site.SSHDriver })
-	if step.Tied = !needsFolder; leaves || inherits || step.Setup != "" || step.Container != "" {
-		spec.Cargo = &job.Cargo{Env: exportedNames(&r), Away: r.Away}
-	}
-	parseGPUs := func(text string) (n int64, err error) {
-		step.GPUType, n, err = job.ParseGPUs(text)
-		return n, err
-	}
 	if err := cmp.Or(
+		buildSteps(spec, &r, s),
 		checkProcess(r),
 		checkInputs(r),
 		setKind(spec, r),
-		parseField("time", r.Time, parseLimit, &step.Limit),
-		parseField("estimate", r.Estimate, unit.ParseDuration, &step.Estimate),
-		parseField("grace", r.Grace, unit.ParseDuration, &step.Grace),
 		parseField("budget", r.Budget, unit.ParseMoney, &spec.Budget),
-		parseField("cpus", r.CPUs, unit.ParseCPUs, &step.Need.CPUs),
-		parseField("memory", r.Memory, unit.ParseBytes, &step.Need.Memory),
-		parseField("gpus", r.GPUs, parseGPUs, &step.Need.GPUs),
-		parseField("array", r.Array, job.ParseArray, &step.Array),
-		parseField("interrupt", r.Interrupt, job.ParseInterrupt, &step.Interrupt),
-		parseField("signal", r.Signal, job.ParseSignal, &step.Signal),
+		parseField("goal", r.Goal, job.ParseGoal, &spec.Goal),
+		parseField("arch", r.Arch, job.ParseArch, &spec.Arch),
 	); err != nil {
 		return nil, err
 	}
-	spec.Steps = []job.Step{step}
+	setTravel(spec, &r, s)
 	return spec, nil
+}
+
+// setTravel says where a job's folder is seen, and whether anything must go along.
+func setTravel(spec *job.Spec, r *api.JobRequest, s *site.Site) {
+	leaves, needsFolder := travel(r, spec, s)
+	var seenBy []string
+	for i := range s.Pools {
+		if pool := &s.Pools[i]; !needsFolder && pool.Driver == site.SSHDriver && driver.Shares(pool, r.Dir) {
+			seenBy = append(seenBy, pool.Name)
+		}
+	}
+	// A rehearsal's machines are this one, and those that are only quoted run nothing.
+	for i := 0; i < len(s.Clouds) && !needsFolder; i++ {
+		seenBy = append(seenBy, s.Clouds[i].Name)
+	}
+	// A set-up, a container and what earlier jobs made elsewhere are staged and cleared like a folder, even on this machine.
+	staged := len(r.After) > 0 && slices.ContainsFunc(s.Pools, func(p site.Pool) bool { return p.Driver == site.SSHDriver })
+	for i := range spec.Steps {
+		step := &spec.Steps[i]
+		step.Tied, step.SeenBy, staged = !needsFolder, seenBy, staged || step.Setup != "" || step.Container != ""
+	}
+	if leaves || staged {
+		spec.Cargo = &job.Cargo{Env: exportedNames(r), Away: r.Away}
+	}
 }
 
 // decodeBase64 gives a request its real strings.
@@ -89,10 +80,7 @@ func fromBase64(text string) (string, error) {
 
 // checkProcess asks for what a real task needs and a simulated one does not.
 func checkProcess(r api.JobRequest) error {
-	switch {
-	case len(r.Command) == 0 || r.Command[0] == "":
-		return invalid("command", "there is nothing to run; give a program and its arguments")
-	case !filepath.IsAbs(r.Dir):
+	if !filepath.IsAbs(r.Dir) {
 		return invalid("dir", "%.100q is not an absolute path; give the folder to run in, starting with /", r.Dir)
 	}
 	for i, variable := range r.Env {

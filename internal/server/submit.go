@@ -6,6 +6,7 @@ import (
 	"crypto/sha256"
 	"encoding/json"
 	"errors"
+	"slices"
 	"sync"
 
 	"charter/api"
@@ -25,6 +26,23 @@ func (s *server) submit(ctx context.Context, in *submitInput) (*api.Answer, erro
 
 func (s *server) quote(ctx context.Context, in *withBody[strict[api.JobRequest]]) (*api.Answer, error) {
 	return s.book(ctx, in.Body.value, world.Submit{Quote: true})
+}
+
+func (s *server) frontier(ctx context.Context, in *withBody[strict[api.JobRequest]]) (*api.Answer, error) {
+	return s.book(ctx, in.Body.value, world.Submit{Quote: true, Frontier: true})
+}
+
+// checkFrontier asks for a job that could be given a deadline.
+func checkFrontier(spec *job.Spec) error {
+	switch {
+	case spec.Kind == job.Immediate:
+		return invalid("now", "a frontier offers deadlines; leave it out")
+	case spec.Kind == job.Reservation:
+		return invalid("at", "a frontier offers deadlines; give a start instead")
+	case slices.ContainsFunc(spec.Steps, func(step job.Step) bool { return step.Limit == 0 }):
+		return invalid("time", "a frontier needs a time limit for every task, since deadlines and costs rest on it")
+	}
+	return nil
 }
 
 func (s *server) book(ctx context.Context, r api.JobRequest, submit world.Submit) (*api.Answer, error) {
@@ -48,13 +66,16 @@ func (s *server) book(ctx context.Context, r api.JobRequest, submit world.Submit
 			return answer, err
 		}
 	}
-	if err := spec.Validate(now()); err != nil {
-		return nil, rejected(err)
+	if err = validate(spec, now()); err == nil && submit.Frontier {
+		err = checkFrontier(spec)
+	}
+	if err != nil {
+		return nil, err
 	}
 	if err := s.load(ctx, spec, &r, submit.Quote); err != nil {
 		return nil, err
 	}
-	if spec.Promised() {
+	if spec.Promised() || spec.Budget > 0 || submit.Frontier {
 		s.loop.awaitHosts(ctx)
 	}
 	submit.Spec, submit.Offers = spec, true

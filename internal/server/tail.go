@@ -31,6 +31,7 @@ const (
 type tail struct {
 	*server
 	*logsInput
+	step    int                     // the one that was asked for; -1 for all
 	ended   store.AttemptFilter     // selects the attempts that have ended and are yet to be sent
 	offsets map[api.LogSource]int64 // in the logs of those that had not ended when last read
 	frames  *json.Encoder
@@ -93,11 +94,11 @@ func (t *tail) sendEnded(ctx context.Context) (store.History, error) {
 		}
 		for _, attempt := range history.Attempts {
 			t.ended.After = attempt.Sequence
-			if !t.selects(attempt.Task) {
+			if !t.selects(attempt.Step, attempt.Task) {
 				continue
 			}
-			for _, source := range t.sources(attempt.Task, len(attempt.Hosts)) {
-				if err := t.send(attempt.Step, source); err != nil {
+			for _, source := range t.sources(attempt.Step, attempt.Task, len(attempt.Hosts)) {
+				if err := t.send(source); err != nil {
 					return history, err
 				}
 				delete(t.offsets, source)
@@ -115,11 +116,11 @@ func (t *tail) sendEnded(ctx context.Context) (store.History, error) {
 
 func (t *tail) sendRunning(grants []store.Grant) error {
 	for _, grant := range grants {
-		if len(grant.Tasks) == 0 || !t.selects(grant.Tasks[0]) {
+		if len(grant.Tasks) == 0 || !t.selects(grant.Step, grant.Tasks[0]) {
 			continue
 		}
-		for _, source := range t.sources(grant.Tasks[0], len(grant.HostNames)) {
-			if err := t.send(grant.Step, source); err != nil {
+		for _, source := range t.sources(grant.Step, grant.Tasks[0], len(grant.HostNames)) {
+			if err := t.send(source); err != nil {
 				return err
 			}
 		}
@@ -127,16 +128,16 @@ func (t *tail) sendRunning(grants []store.Grant) error {
 	return nil
 }
 
-func (t *tail) selects(task job.Task) bool {
-	return (!t.Task.given || task.Index == t.Task.value) && (t.Attempt == 0 || task.Attempt == t.Attempt)
+func (t *tail) selects(step int, task job.Task) bool {
+	return (t.step < 0 || step == t.step) && (!t.Task.given || task.Index == t.Task.value) && (t.Attempt == 0 || task.Attempt == t.Attempt)
 }
 
 // sources returns those of an attempt's logs that were asked for.
-func (t *tail) sources(task job.Task, ranks int) (sources []api.LogSource) {
+func (t *tail) sources(step int, task job.Task, ranks int) (sources []api.LogSource) {
 	for rank := range ranks {
 		for _, stream := range []api.Stream{api.Stdout, api.Stderr} {
 			if (!t.Rank.given || rank == t.Rank.value) && (t.Stream == "" || stream == t.Stream) {
-				sources = append(sources, api.LogSource{Task: task.Index, Attempt: task.Attempt, Rank: rank, Stream: stream})
+				sources = append(sources, api.LogSource{Step: step, Task: task.Index, Attempt: task.Attempt, Rank: rank, Stream: stream})
 			}
 		}
 	}
@@ -147,8 +148,8 @@ var runnerStreams = map[api.Stream]runner.Stream{api.Stdout: runner.Stdout, api.
 
 // send sends what a log has gained. It stops at the size that it found, so that a task which writes
 // without pause does not starve the others.
-func (t *tail) send(step int, source api.LogSource) error {
-	path := runner.LogPath(string(t.config.Home), t.ID, step, source.Task, source.Attempt, source.Rank, runnerStreams[source.Stream])
+func (t *tail) send(source api.LogSource) error {
+	path := runner.LogPath(string(t.config.Home), t.ID, source.Step, source.Task, source.Attempt, source.Rank, runnerStreams[source.Stream])
 	info, err := os.Stat(path)
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil

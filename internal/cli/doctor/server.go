@@ -33,7 +33,7 @@ func checkServer(ctx context.Context, dir home.Dir, version string) (*api.Status
 	case status.Fault != "":
 		return status, found(Problem, subject, "it cannot store changes: %s", status.Fault)
 	case status.SiteChanged:
-		return status, found(Warning, subject, "the site file has changed since it started; %s", restart)
+		return status, found(Warning, subject, "the site file or one of its tables has changed since it started; %s", restart)
 	case status.Version != version:
 		return status, found(Warning, subject, "it is version %s, and this command is %s; %s", status.Version, version, restart)
 	}

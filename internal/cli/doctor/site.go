@@ -22,10 +22,28 @@ func checkSite(ctx context.Context, dir home.Dir, path string, machine runner.Ma
 		return Findings{found(Problem, subject, "%v", err)}
 	}
 	path = cmp.Or(path, "none, so this machine is the only host")
-	if len(s.Hosts) > 1 {
+	if len(s.Hosts) > 1 || len(s.Clouds) > 0 {
 		path += ", with " + english.Plural(len(s.Hosts), "host", "")
 	}
-	return slices.Concat(Findings{{OK, subject, path}}, checkHosts(ctx, s), checkSizes(s, machine))
+	if len(s.Clouds) > 0 {
+		path += " and " + english.Plural(len(s.Clouds), "rented pool", "")
+	}
+	return slices.Concat(Findings{{OK, subject, path}}, checkClouds(s), checkHosts(ctx, s), checkSizes(s, machine))
+}
+
+func checkClouds(s *site.Site) (all Findings) {
+	for _, cloud := range s.Clouds {
+		subject, types := "pool "+cloud.Name, english.Plural(len(cloud.Types), "machine type", "")
+		if cloud.Driver == "" {
+			all = append(all, found(Warning, subject, "%s, which can be quoted but not rented; to rehearse, give it the driver local", types))
+		} else {
+			all = append(all, found(OK, subject, "%s, in rehearsal: each is this computer, and the money is pretended", types))
+		}
+	}
+	for _, note := range s.Notes {
+		all = append(all, Finding{Warning, "table", note})
+	}
+	return all
 }
 
 // checkSizes holds the sum of the local hosts against the one machine that they all are.

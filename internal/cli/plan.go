@@ -1,0 +1,68 @@
+package cli
+
+import (
+	"fmt"
+
+	"charter/api"
+)
+
+const (
+	mostPlanLines = 5
+	rehearsalNote = "this is a rehearsal: the machines are this computer, and the money is pretended"
+)
+
+// addPlan lists a plan on own hosts piece by piece, and sums up one that rents.
+func addPlan(facts *table, p *api.Prospect) {
+	var lines []string
+	total, more := len(p.Plan)+p.MoreSegments, "more; see 'charter calendar'"
+	if len(p.Rentals) == 0 {
+		lines = describeSegments(p.Plan)
+	} else {
+		lines = describeShares(p)
+		total, more = len(lines), "more types; --json lists them"
+	}
+	lines = lines[:min(len(lines), mostPlanLines)]
+	if total > len(lines) {
+		lines = append(lines, fmt.Sprint("and ", total-len(lines), " ", more))
+	}
+	facts.addLines("plan", lines)
+}
+
+func describeSegments(segments []api.Segment) (lines []string) {
+	for _, segment := range segments {
+		text := segment.Pool + ", " + period(segment.Start, segment.End)
+		if tasks := segment.Width * segment.Rounds; tasks > 1 {
+			text += fmt.Sprintf(": %d tasks, %d at a time", tasks, segment.Width)
+		}
+		lines = append(lines, because(text, describePiece(segment.Piece)))
+	}
+	return lines
+}
+
+func describeShares(p *api.Prospect) (lines []string) {
+	describe := func(where string, share api.Share) {
+		text := where + ", " + period(share.Start, share.End)
+		if share.Tasks > 0 {
+			text += ": " + count(share.Tasks, "task")
+		}
+		lines = append(lines, text)
+	}
+	for _, share := range p.Owned {
+		describe(share.Pool, share)
+	}
+	for _, r := range p.Rentals {
+		describe(fmt.Sprintf("%s, %d x %s at %s an hour", r.Pool, r.Machines, r.Type, dollars(r.Hourly)), r.Share)
+	}
+	return lines
+}
+
+// addFinePrint follows a plan.
+func addFinePrint(facts *table, p *api.Prospect, pretended bool) {
+	notes := p.Notes
+	if pretended {
+		notes = append(notes, rehearsalNote)
+	} else if p.OutsideCap != "" {
+		facts.add("not capped", p.OutsideCap)
+	}
+	facts.addLines("note", notes)
+}
