@@ -42,7 +42,7 @@ func (t *turn) survey() *outset {
 				served[i], cost[i] = served[i]+float64(k.time*float64(k.Need.CPUs)), cost[i]+float64(k.time*runs[i])
 			}
 		}
-		slices.SortStableFunc(k.types, func(a, b int) int { return cmp.Or(cmp.Compare(runs[a], runs[b]), t.byPrice(a, b)) })
+		slices.SortStableFunc(k.types, func(a, b int) int { return cmp.Or(cmp.Compare(runs[a], runs[b]), t.bySize(a, b)) })
 	}
 	for i := range t.Offerings {
 		if served[i] > 0 {
@@ -50,14 +50,18 @@ func (t *turn) survey() *outset {
 		}
 	}
 	slices.SortStableFunc(o.types, func(a, b int) int {
-		return cmp.Or(cmp.Compare(served[b], served[a]), cmp.Compare(cost[a], cost[b]), t.byPrice(a, b))
+		return cmp.Or(cmp.Compare(served[b], served[a]), cmp.Compare(cost[a], cost[b]), t.bySize(a, b))
 	})
 	o.sortSteps()
 	return o
 }
 
-func (t *turn) byPrice(a, b int) int {
-	return cmp.Compare(t.Offerings[a].Tariff.Hourly, t.Offerings[b].Tariff.Hourly)
+// bySize orders types on which work costs the same: large ones do more within a quota, and small ones waste less.
+func (t *turn) bySize(a, b int) int {
+	if t.Goal == job.Soonest {
+		a, b = b, a
+	}
+	return cmp.Compare(t.Offerings[a].Size.CPUs, t.Offerings[b].Size.CPUs)
 }
 
 func (o *outset) sortKinds(d *plan.Demand) (kinds []*kind) {
