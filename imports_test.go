@@ -15,7 +15,7 @@ import (
 // layers lists the packages from the bottom up. A package may import those before it, and its own parts.
 var layers = []string{
 	"unit", "ranges", "heap", "spelling", "format/yamlfile", "format/textfile", "format/table",
-	"calendar", "job", "price", "site", "ledger", "plan", "place", "fleet", "policy",
+	"calendar", "job", "price", "format/history", "site", "ledger", "plan", "place", "fleet", "policy",
 	"book", "guard", "queue", "admit", "world", "engine", "workload", "format", "sim",
 	"home", "cargo", "sshlink", "runner", "probe", "driver", "provider", "store", "api", "client", "launch", "server", "cli", "cmd", "e2e", "bench",
 }

@@ -88,6 +88,10 @@ func (o *simOptions) addTermFlags(cmd *cobra.Command) {
 		o.terms.Budget, err = unit.ParseMoney(text)
 		return err
 	})
+	flags.Func("max-price", "the bid for a spot machine of each job that has none, in `DOLLARS` an hour", func(text string) (err error) {
+		o.terms.MaxPrice, err = job.ParseMaxPrice(text)
+		return err
+	})
 	flags.Func("goal", "the goal of each job that has none: `cheapest|soonest`", func(text string) (err error) {
 		o.terms.Goal, err = job.ParseGoal(text)
 		return err

@@ -1,6 +1,7 @@
 package job
 
 import (
+	"errors"
 	"fmt"
 	"strings"
 	"unicode"
@@ -74,4 +75,13 @@ func unknownChoice[T ~string](text string, choices []T) error {
 		names[i] = string(choice)
 	}
 	return fmt.Errorf("unknown value %.40q; use one of %s", text, strings.Join(names, ", "))
+}
+
+// ParseMaxPrice reads a bid for a spot machine, in dollars an hour.
+func ParseMaxPrice(text string) (unit.Money, error) {
+	bid, err := unit.ParsePrice(text)
+	if err == nil && bid == 0 {
+		err = errors.New("no spot machine costs less than nothing; give dollars an hour, as in 0.35")
+	}
+	return bid, err
 }

@@ -116,6 +116,8 @@ func (s *Spec) checkSettings() *FieldError {
 	switch {
 	case s.Budget < 0 || s.Budget > unit.MaxMoney:
 		return outOfRange("budget", s.Budget, 0, unit.MaxMoney)
+	case s.MaxPrice < 0 || s.MaxPrice > unit.MaxMoney:
+		return outOfRange("max-price", s.MaxPrice, 0, unit.MaxMoney)
 	case s.Goal != "" && !slices.Contains(goals, s.Goal):
 		return invalid("goal", "%v", unknownChoice(string(s.Goal), goals))
 	case s.Arch != "" && !slices.Contains(archs, s.Arch):

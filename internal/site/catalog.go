@@ -15,15 +15,15 @@ import (
 
 // listing is a row of a catalog. A figure that is blank, or not above zero, is zero.
 type listing struct {
-	name        string
-	key, region string         // the name and the region in lower case
-	size        unit.Resources // without GPUs
-	gpuType     string
-	gpus        int64 // in millionths, since some machines have a part of one
-	arch        string
-	burstable   *bool
-	hourly      unit.Money
-	line        int
+	name         string
+	key, region  string         // the name and the region in lower case
+	size         unit.Resources // without GPUs
+	gpuType      string
+	gpus         int64 // in millionths, since some machines have a part of one
+	arch         string
+	burstable    *bool
+	hourly, spot unit.Money
+	line         int
 }
 
 const million = 1_000_000
@@ -45,8 +45,12 @@ var catalogSchema = table.Schema[listing]{Open: true, Columns: []table.Column[li
 		l.hourly, err = parseFigure(text, unit.ParsePrice)
 		return err
 	}},
+	{Name: "SpotPrice", Read: func(l *listing, text string) (err error) {
+		l.spot, err = parseFigure(text, unit.ParsePrice)
+		return err
+	}},
 	{Name: "AcceleratorName", Read: func(l *listing, text string) error {
-		if !isBlank(text) {
+		if !table.IsBlank(text) {
 			l.gpuType = text
 		}
 		return checkLabel(text)
@@ -79,17 +83,8 @@ func readCatalog(catalog *source) ([]listing, error) {
 	return rows, err
 }
 
-// isBlank knows how programs and people write that there is no value.
-func isBlank(text string) bool {
-	switch strings.ToLower(text) {
-	case "na", "n/a", "#n/a", "nan", "none", "null", "-":
-		return true
-	}
-	return false
-}
-
 func parseFigure[T ~int64](text string, parse func(string) (T, error)) (T, error) {
-	if isBlank(text) {
+	if table.IsBlank(text) {
 		return 0, nil
 	}
 	if before, after, negative := strings.Cut(text, "-"); negative && (before == "" || before == "$") {
@@ -108,7 +103,7 @@ func checkLabel(text string) error {
 
 func (l *listing) readArch(text string) error {
 	switch arch, err := job.ParseArch(text); {
-	case isBlank(text):
+	case table.IsBlank(text):
 	case err == nil && arch != job.AnyArch:
 		l.arch = arch
 	case strings.EqualFold(text, "i386"): // AWS names it first for the types that run both 32-bit and 64-bit code
@@ -175,7 +170,8 @@ func (l *listing) merge(o *listing) (differing string) {
 	case l.arch != "" && o.arch != "" && l.arch != o.arch:
 		return "Arch"
 	}
-	l.hourly, l.size, l.arch = max(l.hourly, o.hourly), l.size.Min(o.size), cmp.Or(l.arch, o.arch)
+	l.hourly, l.spot = max(l.hourly, o.hourly), max(l.spot, o.spot)
+	l.size, l.arch = l.size.Min(o.size), cmp.Or(l.arch, o.arch)
 	if *o.burstable {
 		l.burstable = o.burstable
 	}

@@ -154,8 +154,8 @@ func TestSpeeds(t *testing.T) {
 func TestCloudErrorsNameThePlace(t *testing.T) {
 	const speeds = "profile,InstanceType,factor\n"
 	for _, c := range []struct{ settings, catalog, speeds, want string }{
-		{"markets: [on-demand, spot]", oneType, "", "site.yaml:4:26: markets: this version cannot use spot"},
-		{"spot: {trace: t.csv}", oneType, "", "site.yaml:4:5: spot: this version cannot use spot"},
+		{"markets: [on-demand, spot]", oneType, "", "site.yaml:4:5: markets: a spot market needs its history"},
+		{"spot: {trace: t.csv}", oneType, "", "site.yaml:4:12: trace: there is no file"},
 		{"markets: []", oneType, "", "site.yaml:4:5: markets: the list is empty"},
 		{"driver: ec2", oneType, "", "site.yaml:4:5: driver: this version can only simulate ec2"},
 		{"driver: ssh", oneType, "", `site.yaml:4:5: driver: "ssh" is not a driver that rents`},

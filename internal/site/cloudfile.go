@@ -2,7 +2,6 @@ package site
 
 import (
 	"cmp"
-	"errors"
 	"fmt"
 	"path"
 	"slices"
@@ -19,7 +18,6 @@ const MaxMachines = 10_000
 const (
 	defaultMachines = 20
 	noDriver        = "none"
-	onDemand        = "on-demand"
 )
 
 var (
@@ -28,15 +26,15 @@ var (
 		"boot", "stop", "billing", "disk", "address", "system_memory",
 	}
 	cloudDrivers = []string{noDriver, LocalDriver, "ec2"}
-
-	errNoSpot = errors.New("this version cannot use spot machines; remove it to rent on-demand ones")
 )
 
 // statedCloud is what the file says of a rented pool, before its catalog is read.
 type statedCloud struct {
 	Cloud
 	overheads
-	choice choice
+	choice  choice
+	markets []string            // nil if the file does not say
+	listed  map[string]*listing // the row of each of its types, by key
 }
 
 func (s *Site) readCloud(entry yamlfile.Entry, opts Options) error {
@@ -59,13 +57,16 @@ func (s *Site) readCloud(entry yamlfile.Entry, opts Options) error {
 	if err := s.stock(&c, entry.Entries, opts.base); err != nil {
 		return err
 	}
+	if err := s.openSpot(&c, entry.Entries, opts); err != nil {
+		return err
+	}
 	s.Clouds = append(s.Clouds, c.Cloud)
 	return nil
 }
 
 func (c *statedCloud) read(setting yamlfile.Entry, opts Options) (err error) {
 	switch setting.Key {
-	case "catalog", "speeds": // read last
+	case "catalog", "speeds", "spot": // read last
 	case "driver":
 		c.Driver, err = yamlfile.Parse(setting, opts.parseCloudDriver)
 	case "region":
@@ -73,9 +74,7 @@ func (c *statedCloud) read(setting yamlfile.Entry, opts Options) (err error) {
 	case "types":
 		c.choice.patterns, err = readList(setting, parsePattern)
 	case "markets":
-		_, err = readList(setting, parseMarket)
-	case "spot":
-		err = setting.Errorf("%w", errNoSpot)
+		c.markets, err = readList(setting, parseMarket)
 	case "max_machines":
 		c.Quota.Machines, err = yamlfile.Parse(setting, func(text string) (int, error) { return unit.ParseCount(text, 1, MaxMachines) })
 	case "max_cpus":
@@ -115,16 +114,6 @@ func (o Options) parseCloudDriver(name string) (string, error) {
 		return "", fmt.Errorf("this version can only simulate %s; leave it out for quotes, or use %s to rehearse", name, LocalDriver)
 	}
 	return name, nil
-}
-
-func parseMarket(name string) (string, error) {
-	switch strings.ToLower(name) {
-	case onDemand:
-		return onDemand, nil
-	case "spot":
-		return "", errNoSpot
-	}
-	return "", fmt.Errorf("unknown market %.40q; use %s", name, onDemand)
 }
 
 func parsePattern(text string) (string, error) {

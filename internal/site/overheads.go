@@ -15,6 +15,7 @@ const shortestMonth = 28 * unit.Day
 // overheads is what a rented machine costs beyond its catalog's price, and what it lacks of its catalog's size.
 type overheads struct {
 	unit, minimum unit.Duration
+	refund        bool
 	disk          unit.Bytes
 	diskPrice     unit.Money // of a GiB for a month
 	addressPrice  unit.Money // an hour
@@ -47,8 +48,8 @@ func (o *overheads) readBilling(setting yamlfile.Entry) (err error) {
 		}
 	case "minimum":
 		o.minimum, err = yamlfile.Parse(setting, unit.ParseDuration)
-	case "refund_reclaimed": // no on-demand machine is reclaimed
-		_, err = setting.Bool()
+	case "refund_reclaimed":
+		o.refund, err = setting.Bool()
 	default:
 		err = setting.Unknown("unit", "minimum", "refund_reclaimed")
 	}
@@ -101,7 +102,12 @@ func (s share) leaves(memory unit.Bytes) unit.Bytes {
 
 // tariff returns how a machine is charged, given its catalog's price.
 func (o *overheads) tariff(hourly unit.Money) price.Tariff {
+	return price.Tariff{Hourly: hourly + o.extras(), Unit: o.unit, Minimum: o.minimum}
+}
+
+// extras returns what a machine's disk and address cost an hour.
+func (o *overheads) extras() unit.Money {
 	monthly := unit.MulDivUp(int64(o.diskPrice), int64(o.disk), int64(unit.GiB))
 	disk := unit.Money(unit.MulDivUp(monthly, int64(unit.Hour), int64(shortestMonth)))
-	return price.Tariff{Hourly: hourly + disk + o.addressPrice, Unit: o.unit, Minimum: o.minimum}
+	return disk + o.addressPrice
 }

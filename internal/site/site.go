@@ -27,7 +27,7 @@ type Site struct {
 
 	Policy map[string]string // names by slot; a slot that is absent has its default
 
-	Files []string // the catalogs and speed tables that were read
+	Files []string // the catalogs, speed tables and traces that were read
 	Notes []string // what was left out of them, and why; each begins with its file
 
 	hostNumbers map[string]int // by name; nil in a Site that is written as a literal

@@ -24,11 +24,15 @@ func openSource(setting yamlfile.Entry, base string) (*source, error) {
 			return nil, err
 		}
 		if text, err = textfile.Read(path); errors.Is(err, fs.ErrNotExist) {
-			// Not wrapped: to the callers of Load, fs.ErrNotExist means that there is no site file.
-			return nil, fmt.Errorf("there is no file %s; a relative path starts at the site file's folder", path)
+			return nil, noFile(path)
 		}
 		return &source{path, text, map[string]*textfile.Tally{}}, err
 	})
+}
+
+// noFile does not wrap fs.ErrNotExist, which to the callers of Load means that there is no site file.
+func noFile(path string) error {
+	return fmt.Errorf("there is no file %s; a relative path starts at the site file's folder", path)
 }
 
 func (s *source) leaveOut(line int, reason string) {
@@ -49,8 +53,16 @@ func (s *source) notes() (notes []string) {
 func (s *Site) record(read *source) {
 	s.Files = append(s.Files, read.path)
 	for _, note := range read.notes() {
-		if note = read.path + ": " + note; !slices.Contains(s.Notes, note) {
-			s.Notes = append(s.Notes, note)
+		s.Notes = appendNew(s.Notes, read.path+": "+note)
+	}
+}
+
+// appendNew appends each item that the list does not hold yet.
+func appendNew(list []string, items ...string) []string {
+	for _, item := range items {
+		if !slices.Contains(list, item) {
+			list = append(list, item)
 		}
 	}
+	return list
 }

@@ -90,7 +90,7 @@ func (l *listing) matches(pattern string) bool {
 
 // typesIn returns what the pool can rent by a catalog's rows, in order of name.
 func (c *statedCloud) typesIn(rows []listing, catalog *source) ([]MachineType, error) {
-	byKey := map[string]*listing{}
+	c.listed = map[string]*listing{}
 	for i := range rows {
 		l := &rows[i]
 		if !c.choice.takes(l) {
@@ -100,17 +100,18 @@ func (c *statedCloud) typesIn(rows []listing, catalog *source) ([]MachineType, e
 		l.size.Memory = c.system.leaves(l.size.Memory)
 		if flaw := l.flaw(); flaw != "" {
 			catalog.leaveOut(l.line, flaw)
-		} else if first := byKey[l.key]; first == nil {
-			byKey[l.key] = l
+		} else if first := c.listed[l.key]; first == nil {
+			c.listed[l.key] = l
 		} else if column := first.merge(l); column != "" {
 			return nil, table.Errorf(catalog.path, l.line, column, "differs from line %d; give each kind of %.40q its own name", first.line, l.name)
 		}
 	}
-	types := make([]MachineType, 0, len(byKey))
-	for _, l := range byKey {
+	types := make([]MachineType, 0, len(c.listed))
+	for _, l := range c.listed {
 		l.size.GPUs = l.gpus / million
 		types = append(types, MachineType{
-			Name: l.name, Size: l.size, GPUType: l.gpuType, Arch: l.arch, Burstable: *l.burstable, Tariff: c.tariff(l.hourly),
+			Name: l.name, Size: l.size, GPUType: l.gpuType, Arch: l.arch, Burstable: *l.burstable,
+			Tariff: c.tariff(l.hourly), Extras: c.extras(),
 		})
 	}
 	slices.SortFunc(types, func(a, b MachineType) int { return strings.Compare(a.Name, b.Name) })

@@ -12,6 +12,7 @@ import (
 type Terms struct {
 	Deadline unit.Duration // from each job's submit. A job that is promised a start has no use for one
 	Budget   unit.Money
+	MaxPrice unit.Money
 	Goal     job.Goal
 }
 
@@ -22,6 +23,7 @@ func (w *Workload) Supply(name string, terms Terms) error {
 		if !j.OwnBudget {
 			j.Spec.Budget = terms.Budget
 		}
+		j.Spec.MaxPrice = cmp.Or(j.Spec.MaxPrice, terms.MaxPrice)
 		j.Spec.Goal = cmp.Or(j.Spec.Goal, terms.Goal)
 		if terms.Deadline == 0 || j.Spec.Promised() {
 			continue

@@ -1,6 +1,7 @@
 package table
 
 import (
+	"cmp"
 	"encoding/csv"
 	"fmt"
 	"slices"
@@ -28,39 +29,61 @@ func (s *Schema[R]) Recognizes(text string) bool {
 // Parse reads the header in text. Each error, of this and of the Table, begins with name and a line.
 func (s *Schema[R]) Parse(name, text string) (*Table[R], error) {
 	h, found := s.findHeader(text)
+	headerless := !found && s.Headerless != nil
+	if headerless {
+		h, found = findFirst(text, s.beginsRows)
+	}
 	if !found {
 		return nil, fmt.Errorf("%s:1: no header; start the file with the names of its columns, as in %s", name, s.leastHeader())
 	}
 	t := &Table[R]{name: name, blank: s.Blank, source: newCSVReader(text[h.offset:], h.delimiter), titleLines: h.line - 1}
-	_, cells, err := t.next()
-	if err != nil {
-		return nil, err
+	var err error
+	cells := s.Headerless
+	if !headerless {
+		if _, cells, err = t.next(); err != nil {
+			return nil, err
+		}
 	}
 	if t.layout, err = s.readLayout(cells); err != nil {
-		return nil, fmt.Errorf("%s:%d: %w", name, h.line, err)
+		return nil, t.Errorf("%w", err)
 	}
 	return t, nil
 }
 
 // findHeader returns the first line that names two columns, which a title does not, or else one.
-func (s *Schema[R]) findHeader(text string) (best header, found bool) {
-	var h header
+func (s *Schema[R]) findHeader(text string) (header, bool) {
+	naming := func(least int) func([]string) bool {
+		return func(cells []string) bool {
+			return len(slices.DeleteFunc(cells, func(cell string) bool { return s.columnNamed(cell) == nil })) >= least
+		}
+	}
+	if h, found := findFirst(text, naming(2)); found {
+		return h, true
+	}
+	return findFirst(text, naming(1))
+}
+
+// beginsRows tells the first row of a file with no header from a title. It does not read the cells, lest a
+// row with a fault pass for a title.
+func (s *Schema[R]) beginsRows(cells []string) bool {
+	cells = slices.DeleteFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) == "" })
+	return len(cells) >= len(s.Headerless) && !slices.ContainsFunc(cells, func(cell string) bool { return !strings.ContainsAny(cell, "0123456789") })
+}
+
+// findFirst returns the first line whose cells are those sought, when split at one of the delimiters.
+func findFirst(text string, sought func(cells []string) bool) (h header, found bool) {
 	for line := range strings.Lines(text) {
 		if h.line++; h.line > maxTitleLines+1 {
 			break
 		}
 		for _, h.delimiter = range ",;\t" {
-			cells, _ := newCSVReader(line, h.delimiter).Read()
-			switch known := slices.DeleteFunc(cells, func(cell string) bool { return s.columnNamed(cell) == nil }); {
-			case len(known) > 1:
+			if cells, _ := newCSVReader(line, h.delimiter).Read(); sought(cells) {
 				return h, true
-			case len(known) == 1 && !found:
-				best, found = h, true
 			}
 		}
 		h.offset += len(line)
 	}
-	return best, found
+	return h, false
 }
 
 func newCSVReader(text string, delimiter rune) *csv.Reader {
@@ -73,8 +96,9 @@ func newCSVReader(text string, delimiter rune) *csv.Reader {
 }
 
 func (s *Schema[R]) columnNamed(cell string) *Column[R] {
+	isCell := func(name string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) }
 	for i := range s.Columns {
-		if strings.EqualFold(strings.TrimSpace(cell), s.Columns[i].Name) {
+		if isCell(s.Columns[i].Name) || slices.ContainsFunc(s.Columns[i].Also, isCell) {
 			return &s.Columns[i]
 		}
 	}
@@ -108,7 +132,9 @@ func (s *Schema[R]) readLayout(cells []string) ([]*Column[R], error) {
 	return layout, nil
 }
 
-func (s *Schema[R]) leastHeader() string { return strings.Join(s.names(true), ",") }
+func (s *Schema[R]) leastHeader() string {
+	return cmp.Or(strings.Join(s.names(true), ","), strings.Join(s.Headerless, ","))
+}
 
 func (s *Schema[R]) names(onlyRequired bool) []string {
 	var names []string

@@ -17,11 +17,14 @@ type Schema[R any] struct {
 	Columns []Column[R]
 	Blank   R    // holds the value of each column that is empty or absent
 	Open    bool // other columns are passed over, where they would be refused
+
+	Headerless []string // the columns of a file that has no header, all of them numbers or dates; nil to refuse one
 }
 
 // Column is a column that a table may have.
 type Column[R any] struct {
 	Name     string
+	Also     []string                        // other names that a header may give it
 	Read     func(row *R, text string) error // is given each cell that is not empty
 	Required bool                            // in the header
 	Spills   bool                            // as the last column, it also gets the cells that follow it
@@ -39,6 +42,20 @@ type Table[R any] struct {
 // Errorf returns an error that begins with the place of a cell.
 func Errorf(name string, line int, column, format string, args ...any) error {
 	return fmt.Errorf("%s:%d: column %s: %w", name, line, column, fmt.Errorf(format, args...))
+}
+
+// IsBlank knows how programs and people write that there is no value.
+func IsBlank(text string) bool {
+	switch strings.ToLower(text) {
+	case "na", "n/a", "#n/a", "nan", "none", "null", "-":
+		return true
+	}
+	return false
+}
+
+// Errorf returns an error that begins with the place of the header.
+func (t *Table[R]) Errorf(format string, args ...any) error {
+	return fmt.Errorf("%s:%d: %w", t.name, t.titleLines+1, fmt.Errorf(format, args...))
 }
 
 // Has reports whether the header names a column of the schema.

@@ -26,7 +26,7 @@ type row struct {
 // terms are the columns that belong to the job, and so must agree on all its rows.
 type terms struct {
 	submit, start, deadline unit.Time
-	budget                  unit.Money
+	budget, maxPrice        unit.Money
 	kind                    job.Kind
 	goal                    job.Goal
 	arch                    string
@@ -44,6 +44,8 @@ func (t terms) differingColumn(o terms) string {
 		return "deadline"
 	case t.budget != o.budget:
 		return "budget"
+	case t.maxPrice != o.maxPrice:
+		return "max_price"
 	case t.kind != o.kind:
 		return "kind"
 	case cmp.Or(t.goal, job.Cheapest) != cmp.Or(o.goal, job.Cheapest):
@@ -73,6 +75,7 @@ var columns = []table.Column[row]{
 		r.terms.budget, err = unit.ParseMoney(text)
 		return err
 	}},
+	{Name: "max_price", Read: func(r *row, text string) (err error) { r.terms.maxPrice, err = job.ParseMaxPrice(text); return err }},
 	{Name: "goal", Read: func(r *row, text string) (err error) { r.terms.goal, err = job.ParseGoal(text); return err }},
 	{Name: "arch", Read: func(r *row, text string) (err error) { r.terms.arch, err = job.ParseArch(text); return err }},
 	{Name: "burstable", Read: func(r *row, text string) (err error) { r.terms.burstable, err = unit.ParseBool(text); return err }},
@@ -102,7 +105,7 @@ var columns = []table.Column[row]{
 }
 
 // columnOfField names the columns that job.FieldError knows by another name.
-var columnOfField = map[string]string{"time": "duration", "at": "start", "name": "id"}
+var columnOfField = map[string]string{"time": "duration", "at": "start", "name": "id", "max-price": "max_price"}
 
 // readTime reads seconds, or a duration with its units.
 func readTime[T unit.Time | unit.Duration](into *T, text string) error {

@@ -107,7 +107,7 @@ func (r *reader) jobOfRow(line int, name string, t terms) (int, error) {
 		Name: name, Line: line, Submit: t.submit,
 		Spec: job.Spec{
 			Name: name, Kind: t.kind, Start: t.start, Deadline: t.deadline,
-			Budget: t.budget, Goal: t.goal, Arch: t.arch, Burstable: t.burstable,
+			Budget: t.budget, MaxPrice: t.maxPrice, Goal: t.goal, Arch: t.arch, Burstable: t.burstable,
 		},
 	})
 	return len(r.jobs) - 1, nil
