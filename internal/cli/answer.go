@@ -52,6 +52,8 @@ func writeTerms(w io.Writer, answer *api.Answer, asked *api.JobRequest) {
 	case answer.AtMost == nil:
 	case *answer.AtMost > 0:
 		facts.add("at most", exactDollars(*answer.AtMost), "expected "+dollars(answer.ExpectedCost))
+	case asked.Budget != "" && slices.ContainsFunc(asked.AllSteps(), func(s api.StepRequest) bool { return s.Time == "" }):
+		facts.add("at most", exactDollars(0), "nothing is rented for a job with no --time")
 	case asked.Budget != "":
 		facts.add("at most", exactDollars(0), "nothing is rented for it")
 	}

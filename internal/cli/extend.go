@@ -41,7 +41,7 @@ A job that has run out of money goes on once its budget is raised.`,
 			if err != nil {
 				return err
 			}
-			asked := &api.JobRequest{Deadline: terms.Deadline, Budget: terms.Budget}
+			asked := &api.JobRequest{Deadline: terms.Deadline}
 			return presentAnswer(cmd, answer, asked, func(w io.Writer) {
 				fmt.Fprintf(w, "job %d extended\n", id)
 				writeTerms(w, answer, asked)
