@@ -13,24 +13,23 @@ import (
 // array places many like tasks by sweeps, each of which fills places up to a horizon. Own hosts go first,
 // under a horizon that rises to the due time, so that they end together. Machines are then filled to the due
 // time, and if tasks are still left, everything under a horizon that rises past it.
-func (b *board) array(left int, due unit.Time) bool {
+// It returns how many have no place.
+func (b *board) array(left int, due unit.Time) int {
 	first := len(b.blocks)
-	own := slices.Clone(b.ownOptions(math.MaxInt))
+	own := slices.Clone(b.ownOptions())
 	if lanes := b.paths[b.step].kind.lanes; lanes > 0 {
 		length := b.ownLength(b.step)
 		soonest := b.ready.Add(length.Times((left-1)/lanes + 1))
 		left = b.rise(left, min(soonest, due), due, func() []option { return own })
 	}
-	left = b.rise(left, due, unit.Never-1, func() []option { return append(b.rentedOptions(math.MaxInt), own...) })
-	b.dropBlanks()
+	left = b.rise(left, due, lastMoment, func() []option { return append(b.rentedOptions(), own...) })
 	b.blocks = b.blocks[:first+len(joined(b.blocks[first:]))]
-	return left == 0
+	return left
 }
 
 // rise sweeps under ever later horizons until no task is left or the last is reached, and returns how many are.
 func (b *board) rise(left int, horizon, last unit.Time, options func() []option) int {
 	for left > 0 {
-		b.dropBlanks()
 		s := sweep{board: b, left: left, horizon: horizon, next: unit.Never}
 		s.run(options())
 		if left = s.left; horizon >= last || s.next == unit.Never {
@@ -89,7 +88,7 @@ func (s *sweep) run(options []option) {
 // bid returns the best block that an option has room for under the horizon.
 func (s *sweep) bid(o option) (bid, bool) {
 	var k block
-	if !s.try(o, &k, unit.Never-1) || !s.allowed(k.place, k.span()) {
+	if !s.try(o, &k, lastMoment) || !s.allowed(k.place, k.span()) {
 		return bid{}, false
 	}
 	if end := k.span().End; end > s.horizon {
@@ -111,7 +110,7 @@ func (s *sweep) bid(o option) (bid, bool) {
 		// It may be better to stop with the time that is paid for, or with the last whole billing unit.
 		m := &s.machines[k.place[0].index]
 		life, rounds := m.life(k.span()), k.rounds
-		for _, paid := range [2]unit.Duration{m.paid, life.Length() / m.Tariff.Unit * m.Tariff.Unit} {
+		for _, paid := range [2]unit.Duration{m.paid, s.paidFor(m, life) - scale(m.Tariff.Unit, 1/s.tempo)} {
 			if k.rounds = int(life.Start.Add(paid-m.Stop).Sub(k.start) / k.length); 0 < k.rounds && k.rounds < rounds {
 				if score := s.score(&k); score < best.score {
 					best = bid{k, score}

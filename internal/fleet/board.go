@@ -1,7 +1,6 @@
 package fleet
 
 import (
-	"cmp"
 	"slices"
 
 	"charter/internal/calendar"
@@ -10,46 +9,12 @@ import (
 	"charter/internal/unit"
 )
 
-// sketch is a plan in the planner's own terms.
-type sketch struct {
-	machines []machine // Live's come first, in its order
-	blocks   []block
-}
-
-// machine is a rental in the making.
-type machine struct {
-	*model
-	span  unit.Span     // empty until a new one has a slot
-	ready unit.Time     // for slots, unless it is launched sooner
-	until unit.Time     // it holds its quota, which in a replay may be past the end of its span
-	paid  unit.Duration // for its span
-	free  skyline
-}
-
-func (m *machine) blank() bool { return m.span == unit.Span{} }
-
-// block is a segment in the making.
-type block struct {
-	step          int
-	place         []node
-	start         unit.Time
-	length        unit.Duration // of a round
-	width, rounds int
-}
-
-func (k *block) span() unit.Span { return k.start.For(k.length.Times(k.rounds)) }
-func (k *block) slots() int      { return k.width * k.rounds }
-
-// node is a part of a place: some hosts in a group, or, if hosts is zero, a machine.
-type node struct{ index, hosts int }
-
-func (k *block) rented() bool { return k.place[0].hosts == 0 }
-
 // board is a sketch and the room that it leaves. It is cleared for each pass, and keeps its memory.
 type board struct {
 	*problem
 	sketch
 	view   view
+	tempo  float64             // bids count billing units as if tasks took this share of their slots
 	draft  plan.Draft          // own hosts
 	quotas []calendar.Calendar // by cloud
 	spare  []unit.Resources    // by cloud: the quota that is never taken, less that of each machine
@@ -60,7 +25,7 @@ type board struct {
 	picker
 }
 
-var oneLane = unit.Resources{CPUs: 1}
+var oneLane = plan.Lanes(1)
 
 func newBoard(p *problem, v view) *board {
 	return &board{
@@ -70,10 +35,11 @@ func newBoard(p *problem, v view) *board {
 }
 
 // clear leaves only what no plan can change: the live machines, and the slots that have begun.
-func (b *board) clear() {
+func (b *board) clear(tempo float64) {
 	const unbounded = 1 << 60
 	b.machines, b.blocks, b.nodes, b.cursors = b.machines[:0], b.blocks[:0], b.nodes[:0], cursors{}
 	b.draft.Renew(b.Room, b.Now, unbounded)
+	b.tempo = tempo
 	clear(b.ends)
 	for c := range b.quotas {
 		b.Room.Quotas[c].ForkOver(&b.quotas[c])
@@ -81,7 +47,7 @@ func (b *board) clear() {
 	}
 	for _, r := range b.Live {
 		m := &b.machines[b.add(b.model(r.Offering))]
-		m.span, m.ready = unit.Span{Start: r.Span.Start, End: max(b.Now, r.Keep, r.Span.Start+1)}, r.Ready
+		m.span, m.ready = unit.Span{Start: r.Span.Start, End: max(b.Now, r.Keep, r.Span.Start+1)}, r.Ready // never blank
 	}
 	for _, i := range b.waiting {
 		if step := &b.steps[i]; step.AtOnce() < b.Work[i].Tasks+b.begun[i] {
@@ -93,7 +59,7 @@ func (b *board) clear() {
 	}
 	for i := range b.machines {
 		m := &b.machines[i]
-		m.until, m.paid = b.Now, m.Tariff.Paid(m.span.Length())
+		m.until, m.paid = b.Now, b.paidFor(m, m.span)
 		b.hold(m, m.span.End)
 		b.spare[m.Cloud] = b.spare[m.Cloud].Minus(site.QuotaFor(m.Size))
 	}
@@ -101,10 +67,8 @@ func (b *board) clear() {
 
 func (b *board) fix(s *plan.Segment) {
 	span := unit.Span{Start: b.Now, End: s.Span.End}
-	if pace := b.pace(s.Step); b.view == asExpected && pace < 1 && span.End > b.Now {
-		// One that has outlasted its pace is still expected to beat its limit.
-		due := s.Span.Start.Add(scale(s.Span.Length(), pace))
-		span.End = max(due, b.Now.Add(scale(span.Length(), pace/2)))
+	if b.view == asExpected {
+		span.End = b.likelyEnd(s)
 	}
 	b.ends[s.Step] = max(b.ends[s.Step], span.End)
 	b.toil += tryToil
@@ -118,10 +82,6 @@ func (b *board) fix(s *plan.Segment) {
 			}
 		}
 	}
-}
-
-func scale(d unit.Duration, by float64) unit.Duration {
-	return unit.Duration(min(float64(d)*by, float64(unit.Never)))
 }
 
 func (b *board) takeLanes(step int, span unit.Span, width int) {
@@ -148,17 +108,14 @@ func (b *board) hold(m *machine, until unit.Time) {
 	m.until = until
 }
 
-// life returns a machine's span once it also has a slot over another.
-func (m *machine) life(slot unit.Span) unit.Span {
-	life := unit.Span{Start: slot.Start.Add(-m.Boot), End: slot.End.Add(m.Stop)}
-	if m.blank() {
-		return life
+// paidFor returns how long a machine with a life could live at no more cost, at the board's tempo.
+func (b *board) paidFor(m *machine, life unit.Span) unit.Duration {
+	if b.tempo == 1 {
+		return m.Tariff.Paid(life.Length())
 	}
-	if slot.Start >= m.ready {
-		life.Start = m.span.Start
-	}
-	life.End = max(life.End, m.span.End)
-	return life
+	sure := max(b.Now.Sub(life.Start), m.Boot) // no task can shorten it
+	paid := m.Tariff.Paid(sure + scale(life.Length()-sure, b.tempo))
+	return sure + scale(paid-sure, 1/b.tempo)
 }
 
 // readyAt returns when a step may start, once all that it waits for is on the board.
@@ -198,63 +155,6 @@ func (b *board) put(k block) {
 		if m.blank() || span.Start < m.ready {
 			m.ready = span.Start
 		}
-		m.span, m.until, m.paid = life, max(m.until, life.End), m.Tariff.Paid(life.Length())
+		m.span, m.until, m.paid = life, max(m.until, life.End), b.paidFor(m, life)
 	}
-}
-
-// totals is what a board comes to.
-type totals struct {
-	plan.Outlook
-	held unit.Money
-}
-
-func (b *board) totals() totals {
-	t := totals{Outlook: plan.Outlook{Finish: max(b.Now, slices.Max(b.ends))}}
-	add := func(sum *unit.Money, more unit.Money) { *sum = min(*sum+more, unit.Money(unit.Never)) }
-	for i := range b.machines {
-		m := &b.machines[i]
-		cost := m.Tariff.Bill(m.span.Length())
-		add(&t.Cost, cost)
-		if i < len(b.Live) && b.Live[i].Funded > m.paid {
-			cost = m.Tariff.Bill(b.Live[i].Funded)
-		}
-		add(&t.held, cost)
-	}
-	return t
-}
-
-// plan returns the sketch as a plan. New rentals are numbered in order of launch.
-func (b *board) plan() plan.Plan {
-	out := plan.Plan{Rentals: make([]*plan.Rental, len(b.machines)), Segments: make([]*plan.Segment, len(b.blocks))}
-	for i := range b.machines {
-		m := &b.machines[i]
-		if i < len(b.Live) {
-			out.Rentals[i] = new(*b.Live[i])
-		} else {
-			out.Rentals[i] = m.Rent(b.Job, 0, m.span.Start)
-		}
-		out.Rentals[i].Span.End = m.span.End
-	}
-	byIndex, fresh := slices.Clone(out.Rentals), out.Rentals[len(b.Live):]
-	slices.SortStableFunc(fresh, func(x, y *plan.Rental) int { return cmp.Compare(x.Span.Start, y.Span.Start) })
-	for i, r := range fresh {
-		r.Number = b.NextNumber + i
-	}
-	for i := range b.blocks {
-		out.Segments[i] = b.segment(&b.blocks[i], byIndex)
-	}
-	return out
-}
-
-func (b *board) segment(k *block, rentals []*plan.Rental) *plan.Segment {
-	s := &plan.Segment{Job: b.Job, Step: k.step, Place: make(plan.Place, len(k.place)), Span: k.span(), Width: k.width, Rounds: k.rounds}
-	s.From = b.from(k.step)
-	for i, n := range k.place {
-		if k.rented() {
-			s.Place[i] = plan.Share{Rental: rentals[n.index].Number, Nodes: 1}
-		} else {
-			s.Place[i] = plan.Share{Group: b.Room.Groups[n.index].Name, Nodes: n.hosts}
-		}
-	}
-	return s
 }

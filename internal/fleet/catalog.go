@@ -2,6 +2,7 @@ package fleet
 
 import (
 	"cmp"
+	"maps"
 	"math"
 	"slices"
 
@@ -10,21 +11,19 @@ import (
 )
 
 // worthRenting returns the offerings that no other beats in every way, by cloud and then by price.
-func (p *problem) worthRenting(kinds []*kind) []*plan.Offering {
+func (p *problem) worthRenting() []*plan.Offering {
 	var profiles []*kind
-	learned := map[string]bool{}
-	for _, k := range kinds {
+	learned := map[string]float64{} // types with a record are kept, and rule out no other
+	for _, k := range p.kinds {
 		if !slices.ContainsFunc(profiles, func(other *kind) bool { return other.Profile == k.Profile }) {
 			profiles = append(profiles, k)
-		}
-		for name := range p.Work[k.first].Learned {
-			learned[name] = true
+			maps.Copy(learned, p.Work[k.first].Learned)
 		}
 	}
 	beats := func(a, b *plan.Offering) bool {
 		// Where CPUs are rationed, more of them is not simply better.
 		return a.Size.Covers(b.Size) && a.Size.GPUs == b.Size.GPUs && a.GPUType == b.GPUType && a.From <= max(b.From, p.Now) &&
-			(a.Size.CPUs == b.Size.CPUs || p.Room.Site.Clouds[a.Cloud].Quota.CPUs == 0) && !learned[a.Name] && !learned[b.Name] &&
+			(a.Size.CPUs == b.Size.CPUs || p.Room.Site.Clouds[a.Cloud].Quota.CPUs == 0) && learned[a.Name] == 0 && learned[b.Name] == 0 &&
 			!slices.ContainsFunc(profiles, func(k *kind) bool { return a.Speed(k.Step) > b.Speed(k.Step) })
 	}
 	all := slices.Clone(p.Offerings)
@@ -51,11 +50,11 @@ type listing struct {
 }
 
 // list makes the survey's catalog, and its ladder of sizes.
-func (p *problem) list(s *survey) {
-	for _, o := range p.worthRenting(s.kinds) {
+func (p *problem) list() {
+	for _, o := range p.worthRenting() {
 		var sum fractions
 		var work float64
-		for _, k := range s.kinds {
+		for _, k := range p.kinds {
 			if o.Suits(k.Step) {
 				for i, part := range load(k.Need, o.Size) {
 					sum[i] += part * k.time * p.slowness(k, o)
@@ -64,12 +63,12 @@ func (p *problem) list(s *survey) {
 			}
 		}
 		if work > 0 {
-			s.catalog = append(s.catalog, listing{o, rateOf(o) * sum.most() / work})
-			s.sizes = append(s.sizes, o.Size.CPUs)
+			p.catalog = append(p.catalog, listing{o, rateOf(o) * sum.most() / work})
+			p.sizes = append(p.sizes, o.Size.CPUs)
 		}
 	}
-	slices.Sort(s.sizes)
-	s.sizes = slices.Compact(s.sizes)
+	slices.Sort(p.sizes)
+	p.sizes = slices.Compact(p.sizes)
 }
 
 func (p *problem) slowness(k *kind, o *plan.Offering) float64 {
@@ -105,7 +104,7 @@ func (p *problem) choices(k *kind, size unit.CPUs) []*model {
 			// A larger machine is harder to fill, so it must be cheaper by a margin.
 			bulk, slowness := 1+bulkMargin*float64(l.Size.CPUs)/float64(max(floor, k.Need.CPUs)), p.slowness(k, l.Offering)
 			alone := rateOf(l.Offering) * slowness / float64(l.Size.Holds(k.Need)) * bulk
-			for i, figure := range [3]float64{alone, l.whole * bulk, slowness*unit.Same.Float()*1e6 + alone} {
+			for i, figure := range [3]float64{alone, l.whole * bulk, slowness*speedFirst + alone} {
 				if figure < least[i] {
 					best[i], least[i] = l.Offering, figure
 				}
@@ -121,4 +120,7 @@ func (p *problem) choices(k *kind, size unit.CPUs) []*model {
 	return chosen
 }
 
-const bulkMargin = 0.1
+const (
+	bulkMargin = 0.1
+	speedFirst = 1e6 // so that price only breaks ties
+)

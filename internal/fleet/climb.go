@@ -9,6 +9,14 @@ import (
 	"charter/internal/unit"
 )
 
+// A climb for a quote makes many passes, or fewer if they take too much toil.
+const (
+	quotePasses = 300
+	leastPasses = 12
+	quoteToil   = 12_000_000
+	scoutPasses = 60 // of a climb that has no memo to start from
+)
+
 // terms are what a climb aims at.
 type terms struct {
 	goal  job.Goal
@@ -16,42 +24,39 @@ type terms struct {
 	money unit.Money
 }
 
-// A climb for a quote makes so many passes, or fewer if they take too much toil.
-const (
-	quotePasses = 300
-	quoteToil   = 12_000_000
-	leastPasses = 12
-)
-
-// climb tries some plain knobs, and then turns the best so far at random.
+// climb seeks the best knobs for some terms. It tries plain ones, then ones that are far apart, and from then on
+// turns the best so far.
 type climb struct {
 	terms
-	seeds []knobs
-	// The soonest target that the money allows is sought between these, from now, until they are close.
-	dear, cheap unit.Duration
+	seeds       []knobs
+	dear, cheap unit.Duration // the soonest target that the money allows is bisected for between these, from now
+	scouts      int
 	random      random
-	best        knobs
-	badness     float64
 	toil        int
-	met         bool // by some pass
+
+	best    knobs
+	finish  unit.Time // of its plan
+	badness float64
+	met     bool // the terms, by any pass
 }
 
-// climbs returns those for the demand, best first. An offer is found with one term lifted, or both, and must
+// climbs returns those for the demand, its own first. An offer is found with one term lifted, or both, and must
 // be found again when it is taken up. So the climbs that such a demand would make are always among them.
 func (s *search) climbs() []*climb {
 	all := []terms{
-		{job.Cheapest, s.Due, unit.MaxMoney}, {job.Soonest, unit.Never, s.Money},
-		{job.Cheapest, unit.Never, unit.MaxMoney}, {job.Soonest, unit.Never, unit.MaxMoney},
+		{job.Cheapest, s.Due, unit.MaxMoney},
+		{job.Soonest, unit.Never, s.Money},
+		{job.Cheapest, unit.Never, unit.MaxMoney},
+		{job.Soonest, unit.Never, unit.MaxMoney},
 	}
 	if s.Goal == job.Soonest {
 		all[0], all[1] = all[1], all[0]
 	}
-	if !s.exact || len(s.Live) > 0 {
-		// What ranks best may then break the other term.
-		all = slices.Insert(all, 0, terms{all[0].goal, s.Due, s.Money})
-	}
 	if s.Effort == 0 {
 		all = all[:2]
+	} else if !s.exact || len(s.Live) > 0 {
+		// A plan can then rank better and hold more, so the climb has to mind both terms.
+		all = slices.Insert(all, 0, terms{all[0].goal, s.Due, s.Money})
 	}
 	var climbs []*climb
 	for i, t := range all {
@@ -63,37 +68,35 @@ func (s *search) climbs() []*climb {
 }
 
 func (s *search) newClimb(t terms) *climb {
-	c := &climb{terms: t, random: random(len(s.waiting) + int(X[19])), badness: math.Inf(1)}
-	if k, ok := s.Memo.(knobs); ok {
+	c := &climb{terms: t, badness: math.Inf(1), scouts: scoutPasses, random: random(len(s.waiting))}
+	memo, resumed := s.Memo.(knobs)
+	if resumed {
 		if t.goal == job.Soonest && s.found {
-			k.target = min(k.target, plan.End(s.best.Segments))
+			memo.target = min(memo.target, plan.End(s.best.Segments))
 		}
-		k.target = max(min(k.target, t.due), s.Now)
-		c.seeds = append(c.seeds, k)
+		memo.target = max(min(memo.target, t.due), s.Now)
+		c.seeds, c.scouts = append(c.seeds, memo), 0
 	}
 	if t.goal == job.Soonest {
-		c.seeds = append(c.seeds, s.aim(s.critical))
-		if !s.exact || s.untried {
-			k := s.aim(s.critical)
-			k.target = s.Now
-			c.seeds = append(c.seeds, k)
-		}
-		c.dear, c.cheap = s.critical.Sub(s.Now), s.farthest().Sub(s.Now)
+		k := s.aim(s.critical)
+		eager := k
+		eager.target = s.Now // every task is late, and so goes where it ends first
+		c.seeds, c.dear, c.cheap = append(c.seeds, k, eager), s.critical.Sub(s.Now), s.farthest().Sub(s.Now)
 		return c
 	}
 	k := s.aim(min(t.due, s.farthest()))
-	c.seeds = append(c.seeds, k)
-	if s.Memo != nil && X[1] == 0 {
+	k.opening = 2 // by the hour, a new machine otherwise ties with one more hour of an old one
+	if c.seeds = append(c.seeds, k); resumed {
 		return c
 	}
-	larger := k
-	for range 2 {
-		larger.resize(s.rung(larger.stages[0].size, 1))
+	for steps := range 2 {
+		larger := k
+		larger.resize(s.rung(k.stages[0].size, 1+steps))
 		c.seeds = append(c.seeds, larger)
 	}
 	if len(s.Room.Groups) > 0 {
 		// With no slack kept back, nothing is rented unless own hosts would be late.
-		k.target, k.spread = min(t.due, unit.Never-1), 0
+		k.target, k.spread = min(t.due, lastMoment), 0
 		c.seeds = append(c.seeds, k)
 	}
 	return c
@@ -109,53 +112,71 @@ func (s *search) mayStep(c *climb, turn int) bool {
 
 // step makes a climb's next pass.
 func (s *search) step(c *climb) {
-	before := s.toil
-	defer func() { c.toil += s.toil - before }()
 	switch {
 	case len(c.seeds) > 0:
-		if s.try(c, c.seeds[0]) {
+		if s.attempt(c, c.seeds[0]) {
 			c.cheap = 0
 		}
 		c.seeds = c.seeds[1:]
 	case c.cheap > c.dear+c.dear/16+1:
-		span := min(scale(c.dear, 2)+1, c.dear+(c.cheap-c.dear)/2)
-		if s.try(c, s.aim(s.Now.Add(span))) {
+		if span := min(scale(c.dear, 2)+1, c.dear+(c.cheap-c.dear)/2); s.attempt(c, s.aim(s.Now.Add(span))) {
 			c.cheap = span
 		} else {
 			c.dear = span
 		}
-	case !math.IsInf(c.badness, 1):
+	case math.IsInf(c.badness, 1): // some task has no place, whatever the knobs
+	case c.scouts > 0:
+		c.scouts--
+		s.attempt(c, s.scout(c))
+	default:
 		k := c.best
 		s.turn(&k, &c.random)
 		k.target = min(k.target, c.due)
-		s.try(c, k)
+		s.attempt(c, k)
 	}
 }
 
-// try makes a pass for a climb, and reports whether it met the terms.
-func (s *search) try(c *climb, k knobs) bool {
+// scout returns knobs that owe nothing to a climb's best but a rough target.
+func (s *search) scout(c *climb) knobs {
+	k, r := c.best, &c.random
+	if c.goal == job.Soonest {
+		k.target = s.critical.Add(scale(max(0, c.finish.Sub(s.critical)), 0.3+0.8*r.float()))
+	}
+	if r.below(2) == 0 {
+		k.target = s.nearTarget(&k, r)
+	}
+	k = s.aim(min(k.target, c.due, lastMoment))
+	k.thrift, k.opening, k.haste, k.spread = 0.05+0.9*r.float(), r.factor(1), k.haste*r.factor(3), min(1, 1.5*r.float())
+	k.resize(s.rung(k.stages[0].size, r.below(3)))
+	return k
+}
+
+// attempt makes a pass for a climb, and reports whether it met the terms.
+func (s *search) attempt(c *climb, k knobs) bool {
+	defer func(before int) { c.toil += s.toil - before }(s.toil)
 	if !s.passer.pass(&k) {
 		return false
 	}
 	v := s.judge(&k)
 	if badness := s.badness(c.terms, v); badness <= c.badness {
-		c.best, c.badness = k, badness
+		c.best, c.finish, c.badness = k, v.Finish, badness
 	}
-
 	met := v.Finish <= c.due && v.held <= c.money
 	c.met = c.met || met
 	return met
 }
 
-// badness ranks plans for a climb. It slopes towards the terms from outside them, and where the goal is level
+// badness orders plans for a climb. It slopes towards the terms from outside them, and where the goal is level
 // it slopes with the other figure, which makes room for the next step.
 func (s *search) badness(t terms, v verdict) float64 {
-	log := math.Log1p
-	late := log(float64(v.Finish.Sub(s.Now))) - log(float64(max(0, t.due.Sub(s.Now))))
-	excess := max(0, late) + max(0, log(float64(v.held))-log(float64(t.money)))
-	step := 0.02 * math.Ceil(min(1, excess))
-	if t.goal == job.Soonest {
-		return log(v.rank.wait) + X[2]*log(v.rank.cost) + X[3]*excess + step
+	over := func(have, most float64) float64 { return max(0, math.Log1p(have)-math.Log1p(max(most, 0))) }
+	excess := over(float64(v.Finish.Sub(s.Now)), float64(t.due.Sub(s.Now))) + over(float64(v.held), float64(t.money))
+	if excess > 0 {
+		excess += 0.003
 	}
-	return log(v.rank.cost) + 0.001*log(v.rank.wait) + X[4]*excess + step
+	wait, cost := math.Log1p(v.rank.wait), math.Log1p(v.rank.cost)
+	if t.goal == job.Soonest {
+		return wait + 0.1*cost + 10*excess
+	}
+	return cost + 0.001*wait + 5*excess
 }

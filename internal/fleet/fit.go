@@ -119,12 +119,3 @@ func (b *board) ample(m *machine) bool {
 	}
 	return b.spare[m.Cloud].Covers(unit.Resources{})
 }
-
-// lacks returns the spans over which a machine would need more quota for a slot. Either may be empty.
-func (m *machine) lacks(slot unit.Span) [2]unit.Span {
-	life := m.life(slot)
-	if m.blank() {
-		return [2]unit.Span{life}
-	}
-	return [2]unit.Span{{Start: life.Start, End: m.span.Start}, {Start: m.until, End: life.End}}
-}

@@ -27,7 +27,7 @@ type passer struct {
 
 // pass places every step in turn, and reports whether it could.
 func (p *passer) pass(k *knobs) bool {
-	p.clear()
+	p.clear(p.tempoOf(k))
 	p.knobs = k
 	p.sort(k.order)
 	p.share(k)
@@ -35,11 +35,10 @@ func (p *passer) pass(k *knobs) bool {
 	for _, step := range p.sorted {
 		at := &p.paths[step]
 		due := k.target.Add(-at.tail - scale(slack, p.later[at.level]))
-		if p.dropBlanks(); !p.fill(step, p.Work[step].Tasks, due) {
+		if !p.fill(step, p.Work[step].Tasks, due) {
 			return false
 		}
 	}
-	p.dropBlanks()
 	return true
 }
 

@@ -17,7 +17,7 @@ type problem struct {
 	begun   []int          // by step, the slots in Fixed
 	crumb   unit.Resources // the least that any of them needs
 	exact   bool           // every task is expected to take its limit
-	untried bool
+	untried bool           // no task has ended, so nothing shows how generous the limits are
 	models  map[*plan.Offering]*model
 	live    map[int]int // by a rental's number, its index in Live
 
@@ -25,6 +25,8 @@ type problem struct {
 
 	*survey // nil until a task has to be given a place
 }
+
+const lastMoment = unit.Never - 1
 
 // What a try and a booking take, in glances.
 const (
@@ -34,23 +36,20 @@ const (
 
 func newProblem(d *plan.Demand) *problem {
 	p := &problem{
-		Demand: d, steps: d.Spec.Steps, opens: max(d.Now, d.Opens), exact: true,
+		Demand: d, steps: d.Spec.Steps, opens: max(d.Now, d.Opens), exact: true, untried: true,
 		begun: make([]int, len(d.Work)), waiting: make([]int, 0, len(d.Work)), models: map[*plan.Offering]*model{}, live: make(map[int]int, len(d.Live)),
-	}
-	for i := range d.Work {
-		w := &d.Work[i]
-		p.exact = p.exact && p.pace(i) == 1 && len(w.Learned) == 0
-		if w.Tasks > 0 {
-			p.crumb = cmp.Or(p.crumb, p.steps[i].Need).Min(p.steps[i].Need)
-			p.waiting = append(p.waiting, i)
-		}
 	}
 	for _, s := range d.Fixed {
 		p.begun[s.Step] += s.Slots()
 	}
-	p.untried = true
 	for i := range d.Work {
-		p.untried = p.untried && d.Work[i].Tasks+p.begun[i] >= p.steps[i].Tasks()
+		w := &d.Work[i]
+		p.exact = p.exact && p.pace(i) == 1 && len(w.Learned) == 0
+		p.untried = p.untried && w.Tasks+p.begun[i] >= p.steps[i].Tasks()
+		if w.Tasks > 0 {
+			p.crumb = cmp.Or(p.crumb, p.steps[i].Need).Min(p.steps[i].Need)
+			p.waiting = append(p.waiting, i)
+		}
 	}
 	for i, r := range d.Live {
 		p.live[r.Number] = i
@@ -143,3 +142,17 @@ func load(need, size unit.Resources) fractions {
 }
 
 func (f fractions) most() float64 { return max(f[0], f[1], f[2]) }
+
+// likelyEnd returns when a slot that has begun is expected to end. One that has outlasted its pace is still
+// expected to beat its limit.
+func (p *problem) likelyEnd(s *plan.Segment) unit.Time {
+	pace := p.pace(s.Step)
+	if pace >= 1 || s.Span.End <= p.Now {
+		return s.Span.End
+	}
+	return max(s.Span.Start.Add(scale(s.Span.Length(), pace)), p.Now.Add(scale(s.Span.End.Sub(p.Now), pace/2)))
+}
+
+func scale(d unit.Duration, by float64) unit.Duration {
+	return unit.Duration(min(float64(d)*by, float64(unit.Never)))
+}

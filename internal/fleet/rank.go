@@ -31,6 +31,13 @@ func (r rank) beats(o rank, goal job.Goal) bool {
 	return cmp.Or(cost, wait) < 0
 }
 
+// Limits are mostly generous. Until a task shows how generous, a plan is charged a share of its fragility, and a
+// share of a billing unit for each machine, which would then end with its unit part used.
+const (
+	fragilityHedge = 0.1
+	unitHedge      = 0.3
+)
+
 // verdict judges the plan on the board. The knobs are for any task that a forecast has to place anew.
 func (s *search) verdict(k *knobs) verdict {
 	b := s.passer.board
@@ -40,12 +47,11 @@ func (s *search) verdict(k *knobs) verdict {
 	case !s.exact && s.forecast.replay(&b.sketch, whenNeeded, k):
 		f := s.forecast.totals()
 		v.expected = plan.Outlook{Finish: min(f.Finish, v.Finish), Cost: min(f.Cost, v.Cost)}
-		v.rank = rank{float64(f.Finish.Sub(s.Now)) + X[9]*s.forecast.fragility(f.Finish), s.forecast.blurredCost()}
+		v.rank = rank{float64(f.Finish.Sub(s.Now)) + s.forecast.fragility(f.Finish), s.forecast.blurredCost()}
 	case s.untried:
-		// Limits are mostly generous, though nothing shows it yet. If so, each machine will waste part of a unit.
-		v.rank.wait += X[7] * b.fragility(v.Finish)
+		v.rank.wait += fragilityHedge * b.fragility(v.Finish)
 		for i := range b.machines {
-			v.rank.cost += X[8] * b.machines[i].rate * float64(b.machines[i].Tariff.Unit)
+			v.rank.cost += unitHedge * b.machines[i].rate * float64(b.machines[i].Tariff.Unit)
 		}
 	}
 	return v
@@ -54,22 +60,23 @@ func (s *search) verdict(k *knobs) verdict {
 // fragility returns by how much a soft maximum of the paths through the board's slots passes the finish. It
 // grows with the number of them that are nearly critical.
 func (b *board) fragility(finish unit.Time) float64 {
+	const softness = 0.15
 	if b.survey == nil {
 		return 0 // a shift alone compares nothing
 	}
-	softness, sum := X[0]*float64(finish.Sub(b.Now)+1), 1.0
+	blur, sum := softness*float64(finish.Sub(b.Now)+1), 1.0
 	for i := range b.blocks {
 		k := &b.blocks[i]
 		end := k.span().End.Add(scale(b.paths[k.step].tail, b.pace(k.step)))
-		sum += float64(k.width) * math.Exp(float64(min(0, end.Sub(finish)))/softness)
+		sum += float64(k.width) * math.Exp(float64(min(0, end.Sub(finish)))/blur)
 	}
-	return softness * math.Log(sum)
+	return blur * math.Log(sum)
 }
 
 // blurredCost returns the mean bill of a forecast if each machine ends a little sooner or somewhat later, by
 // shares of the time that it is expected to save.
 func (r *replayer) blurredCost() float64 {
-	const samples = 8
+	const samples, early, late = 8, 0.1, 0.3
 	var cost float64
 	for i := range r.machines {
 		cost += r.machines[i].rate * float64(r.machines[i].paid)
@@ -81,7 +88,7 @@ func (r *replayer) blurredCost() float64 {
 		m := &r.machines[t.index]
 		life := m.span.Length()
 		saved := max(0, r.old.machines[i].span.Length()-life)
-		low, high := max(life-scale(saved, X[5]), r.Now.Sub(m.span.Start)), life+scale(saved, X[6])
+		low, high := max(life-scale(saved, early), r.Now.Sub(m.span.Start)), life+scale(saved, late)
 		for j := range unit.Duration(samples) {
 			cost += m.rate * float64(m.Tariff.Paid(low+(high-low)/(samples-1)*j)-m.paid) / samples
 		}

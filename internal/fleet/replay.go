@@ -36,7 +36,7 @@ type twin struct {
 
 // replay lays a sketch on the board, and reports whether every task has a place. The blocks are left sorted.
 func (r *replayer) replay(old *sketch, how launches, k *knobs) bool {
-	r.clear()
+	r.clear(1)
 	r.old, r.launches, r.knobs, r.stuck = old, how, k, false
 	r.twins, r.left, r.opened = r.twins[:0], r.left[:0], append(r.opened[:0], make([]bool, len(r.steps))...)
 	for i := range r.Work {
@@ -145,7 +145,6 @@ func (r *replayer) complete(step int) {
 		if r.knobs == nil {
 			r.knobs = r.patching(r.old)
 		}
-		r.dropBlanks()
 		r.left[step] = 0
 		r.stuck = r.stuck || !r.fill(step, tasks, min(r.knobs.target, r.Due).Add(-r.paths[step].tail))
 	}

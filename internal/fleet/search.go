@@ -86,5 +86,3 @@ func (s *search) judge(k *knobs) verdict {
 	}
 	return v
 }
-
-var X = [20]float64{0.15, 0, 0.1, 10, 5, 0.1, 0.3, 0.1, 0.1, 1}

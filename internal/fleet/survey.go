@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"math"
+	"strings"
 
 	"charter/internal/job"
 	"charter/internal/plan"
@@ -21,6 +22,7 @@ type survey struct {
 	// No plan ends before the critical path, or holds less than the least cost.
 	critical  unit.Time
 	leastCost float64
+	meanPace  float64       // of the steps that wait
 	serial    unit.Duration // of all tasks, one after another
 }
 
@@ -50,11 +52,10 @@ func (p *problem) look() {
 	if p.survey != nil {
 		return
 	}
-	s := &survey{paths: make([]path, len(p.steps))}
-	p.survey = s
+	p.survey = &survey{paths: make([]path, len(p.steps))}
 	p.sortKinds()
-	p.list(s)
-	for _, k := range s.kinds {
+	p.list()
+	for _, k := range p.kinds {
 		p.appraise(k)
 	}
 	p.trace()
@@ -65,23 +66,20 @@ func (p *problem) sortKinds() {
 		need                   unit.Resources
 		pool, gpuType, profile string
 		nodes                  int
-		limited                bool
-		tied                   int // a tied step has pools of its own
+		tied                   bool
+		seenBy                 string
 	}
 	known := map[key]*kind{}
 	for _, i := range p.waiting {
 		step := &p.steps[i]
-		key := key{step.Need, step.Pool, step.GPUType, step.Profile, step.Nodes, step.Limit > 0, -1}
-		if step.Tied {
-			key.tied = i
-		}
+		key := key{step.Need, step.Pool, step.GPUType, step.Profile, step.Nodes, step.Tied, strings.Join(step.SeenBy, " ")}
 		k := known[key]
 		if k == nil {
 			k = &kind{Step: step, first: i}
 			known[key], p.kinds = k, append(p.kinds, k)
 		}
-		k.time += float64(step.Limit) * float64(p.Work[i].Tasks*step.Nodes)
-		p.paths[i].kind = k
+		k.time += float64(max(p.Work[i].Costs.Limit, 1)) * float64(p.Work[i].Tasks*step.Nodes)
+		p.paths[i].kind, p.meanPace = k, p.meanPace+p.pace(i)/float64(len(p.waiting))
 	}
 }
 
