@@ -2,6 +2,7 @@ package checkpoint
 
 import (
 	"math"
+	"slices"
 
 	"charter/internal/plan"
 	"charter/internal/unit"
@@ -19,15 +20,17 @@ func (Young) NextSave(r *plan.Run) (unit.Time, any) {
 	return r.Since.Add(unit.Duration(math.Sqrt(2 * float64(r.Save) * float64(*spell)))), m
 }
 
+// meanSpell returns the up time for each reclaim. With no reclaim to go by, a spell is at least as long as the task.
 func meanSpell(r *plan.Run) unit.Duration {
-	var up, reclaims unit.Duration
-	for _, interval := range r.Zone.Intervals(r.Now, r.Zone.Bid, r.Whole) {
-		for stay := range r.Zone.Stays(interval, r.Zone.Bid) {
-			up += stay.Length()
-			if stay.Lost {
-				reclaims++
-			}
+	stays := slices.Concat(recentStays(r)...)
+	var reclaims unit.Duration
+	for _, stay := range stays {
+		if stay.Lost {
+			reclaims++
 		}
 	}
-	return max(up, r.Whole) / max(reclaims, 1)
+	if reclaims == 0 {
+		return max(upTime(stays), r.Whole)
+	}
+	return upTime(stays) / reclaims
 }
