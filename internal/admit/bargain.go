@@ -46,6 +46,12 @@ func (q Question) deadlineFor(end unit.Time) unit.Time {
 // budget would do, the two together. The reason says what renting would take.
 func (q Question) bargains(d plan.Demand) (reason string, all []bargain) {
 	cheapest, affordable := q.leastBudget(d)
+	if spot := Cents(q.SpotCost); spot > q.Spec.Budget && (!affordable || spot < cheapest.Budget) {
+		return fmt.Sprintf("spot machines cost about %v at today's prices", spot), []bargain{{Offer: job.Offer{Budget: Cents(spot + spot/10)}}}
+	}
+	if len(d.Offerings) == 0 && len(d.Live) == 0 && q.Spec.Promised() {
+		return "only spot machines can be rented for it, and they back no promise; leave out its deadline or start", nil
+	}
 	if affordable && cheapest.Budget > q.Spec.Budget {
 		reason, all = fmt.Sprintf("renting costs %v at the time limits", cheapest.Budget), append(all, cheapest)
 	} else if affordable {

@@ -130,7 +130,7 @@ func (q Question) plainTime(try func(unit.Time) bool) (unit.Time, bool) {
 func (q Question) splittable() (job.Offer, bool) {
 	offer := job.Offer{Checkpoint: true}
 	helps := slices.ContainsFunc(q.Spec.Steps, func(step job.Step) bool {
-		return step.Tasks() == 1 && !plan.CostsOf(q.Room.Site, &step, false).Keeps
+		return step.Tasks() == 1 && !plan.CostsOf(q.Room.Site, &step, job.Evidence{}).Keeps
 	})
 	return offer, q.Spec.Kind == job.Deadline && helps && q.accepts(offer)
 }

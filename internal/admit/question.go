@@ -23,6 +23,7 @@ type Question struct {
 
 	Fleet     plan.Fleet
 	Offerings []*plan.Offering // that may be rented for it
+	SpotCost  unit.Money       // about what it would cost on spot machines alone; zero if it cannot run so
 
 	delay unit.Duration // by which Now is ahead, for a question about an offer
 }

@@ -41,7 +41,7 @@ func (q Question) demand(effort int) (plan.Demand, unit.Duration) {
 	j := &job.Job{ID: q.Job, Spec: q.Spec, Progress: make([]job.Progress, len(q.Spec.Steps)), Fleet: new(job.Fleet)}
 	// The search takes time, and its plan must not be stale when it is done.
 	d := plan.NewDemand(q.Room, q.Now.Add(s.Start), j, q.Offerings, func(i int) *plan.Costs {
-		return new(plan.CostsOf(s, &q.Spec.Steps[i], false))
+		return new(plan.CostsOf(s, &q.Spec.Steps[i], job.Evidence{}))
 	})
 	var leeway unit.Duration
 	if q.Spec.Kind == job.Immediate {
@@ -66,11 +66,15 @@ func solve(search func(*plan.Demand) (plan.Solution, bool), d plan.Demand) (plan
 }
 
 // rentAtOnce plans a job that has no deadline: for the soonest end within its budget or, unless that is its
-// goal, for the cheapest that takes at most a quarter longer.
+// goal, for the cheapest that takes at most a quarter longer. If it can rent nothing on demand, spot machines alone may do.
 func (q Question) rentAtOnce(d plan.Demand) Proposal {
 	goal := d.Goal
 	d.Goal = job.Soonest
 	solution, found := solve(fleet.Search, d)
+	waits := !found || len(solution.Rentals) == 0 && slices.MinFunc(solution.Segments, plan.ByStart).Span.Start > max(d.Now, d.Opens)
+	if waits && q.SpotCost > 0 && q.SpotCost <= q.Spec.Budget {
+		return Proposal{Found: true, Aim: unit.Never, Outlook: plan.Outlook{Cost: q.SpotCost}}
+	}
 	if !found {
 		return Proposal{}
 	}

@@ -32,6 +32,7 @@ type stepAccount struct {
 	granted  []*plan.Segment    // by grant
 	slots    int                // how many tasks waiting sees through to their end
 	back     int                // granted tasks that are booked to be cut, and so to wait again
+	resuming int                // waiting segments that count on saved work
 	throttle *calendar.Calendar // nil unless the step has one
 }
 
@@ -73,29 +74,51 @@ func (a *account) firstStart() unit.Time {
 	return first
 }
 
+// saved returns the least work that is counted on of any of a step's tasks that wait, or are booked to wait again.
+func (b *Book) saved(a *account, i int) unit.Duration {
+	p, least := &a.job.Progress[i], unit.Duration(unit.Never)
+	for _, task := range p.Again {
+		least = min(least, task.Worked)
+	}
+	for _, s := range a.steps[i].granted {
+		if comesBack(s) {
+			least = min(least, b.CostsIn(s).Saved(s))
+		}
+	}
+	// A lone task that is being granted still counts as undrawn.
+	if undrawn := a.job.Spec.Steps[i].Tasks() - p.Drawn; least == unit.Duration(unit.Never) || undrawn > 0 && a.job.Spec.Steps[i].Tasks() > 1 {
+		return 0
+	}
+	return least
+}
+
 // follows reports whether each of a step's waiting slots will have a task for it: for a lone task, that
 // its pieces come in turn, each counting on no more work than those before it save; for an array, that
-// the tasks that are cut have slots that start after they have left.
-func (a *account) follows(i int) bool {
+// the tasks that are cut have slots that start after they have left, and that no slot counts on more work
+// than every task has.
+func (b *Book) follows(a *account, i int) bool {
 	step, lone := &a.steps[i], a.job.Spec.Steps[i].Tasks() == 1
-	if !lone && step.back == 0 {
+	if !lone && step.back == 0 && step.resuming == 0 || a.job.Unbacked() {
 		return true
 	}
 	saved, left := a.job.Worked(i), unit.Time(0)
 	for _, s := range step.granted {
 		if comesBack(s) {
-			saved, left = step.costs.Saved(s), max(left, s.Span.End)
+			saved, left = b.CostsIn(s).Saved(s), max(left, s.Span.End)
 		}
+	}
+	if !lone && step.resuming > 0 {
+		saved = b.saved(a, i)
 	}
 	later := 0
 	for n, s := range step.waiting {
 		if s.Span.Start >= left {
 			later += s.Slots()
 		}
-		if lone && (s.Span.Start < left || s.From > saved || (s.Cut == "") != (n == len(step.waiting)-1)) {
+		if s.From > saved || lone && (s.Span.Start < left || (s.Cut == "") != (n == len(step.waiting)-1)) {
 			return false
-		} else if lone {
-			saved, left = step.costs.Saved(s), s.Span.End
+		} else if lone && s.Cut != "" {
+			saved, left = b.CostsIn(s).Saved(s), s.Span.End
 		}
 	}
 	return lone || later >= step.back

@@ -84,7 +84,7 @@ func (b *Book) Open(j *job.Job, due unit.Time) {
 func (b *Book) Review(id job.ID) {
 	a := b.account(id)
 	for i := range a.steps {
-		a.steps[i].costs = new(plan.CostsOf(b.Room.Site, &a.job.Spec.Steps[i], a.job.Progress[i].Proved))
+		a.steps[i].costs = new(plan.CostsOf(b.Room.Site, &a.job.Spec.Steps[i], a.job.Progress[i].Evidence))
 	}
 	a.lease, a.fleet.offerings = nil, nil
 }
@@ -160,7 +160,7 @@ func (b *Book) Unbook(id job.ID) {
 // the latest, while there are too many, or all, if they count on work that was not saved.
 func (b *Book) Trim(id job.ID, step int) {
 	a := b.account(id)
-	if a.lease = nil; a.job.Spec.Steps[step].Tasks() == 1 && (a.surplus(step) > 0 || !a.follows(step)) {
+	if a.lease = nil; a.job.Spec.Steps[step].Tasks() == 1 && (a.surplus(step) > 0 || !b.follows(a, step)) || a.steps[step].resuming > 0 && !b.follows(a, step) {
 		for len(a.steps[step].waiting) > 0 {
 			b.remove(a.steps[step].waiting[0])
 		}
@@ -186,7 +186,9 @@ func (b *Book) editRoom(s *plan.Segment, edit plan.Edit) (*account, *stepAccount
 	if b.edits++; s.Place.Rented() {
 		b.editMachines(a, s, edit)
 	}
-	b.Room.Edit(s, a.job.Spec.Steps[s.Step].Need, edit)
+	if b.Room.Edit(s, a.job.Spec.Steps[s.Step].Need, edit); s.Grant == 0 && s.From > 0 {
+		step.resuming -= int(edit)
+	}
 	if step.throttle != nil {
 		step.throttle.Give(s.Span, plan.Lanes(int(edit)*s.Width))
 	}

@@ -144,7 +144,7 @@ func (b *Book) checkStep(t touched) error {
 	a := b.account(t.job)
 	// A new grant takes a task that the job's progress still counts as unplaced.
 	surplus := a.surplus(t.step) + t.grants
-	if a.job.Booked() && (surplus > 0 || surplus < 0 && a.fleet.needs == 0 || !a.follows(t.step) || !a.warmsUp(t.step)) {
+	if a.job.Booked() && (surplus > 0 || surplus < 0 && a.fleet.needs == 0 && !a.job.Unbacked() || !b.follows(a, t.step) || !a.warmsUp(t.step)) {
 		return ErrUnbacked
 	}
 	if !a.job.Booked() && a.steps[t.step].back > 0 && b.awaited(a) {

@@ -18,9 +18,14 @@ type fleet struct {
 	machines  map[int]*Machine // by number
 	rentals   int
 	held      unit.Money
-	needs     unit.Money                     // see Ration
-	offerings map[plan.Source]*plan.Offering // made on first use
+	needs     unit.Money               // see Ration
+	offerings map[offer]*plan.Offering // made on first use
 	inOrder   []*plan.Offering
+}
+
+type offer struct {
+	pool, machineType string
+	spot              bool
 }
 
 // Machine is a rental and its slots. Others may only read it.
@@ -38,8 +43,11 @@ type Machine struct {
 
 // Vacant reports whether the machine is up, and has so much idle.
 func (m *Machine) Vacant(need unit.Resources) bool {
-	return m.State == ledger.Up && m.Offering.Size.Minus(m.busy).Covers(need)
+	return m.State == ledger.Up && m.Idle().Covers(need)
 }
+
+// Idle returns what no grant holds.
+func (m *Machine) Idle() unit.Resources { return m.Offering.Size.Minus(m.busy) }
 
 // Empty reports whether the machine has no slots.
 func (m *Machine) Empty() bool { return len(m.Waiting)+len(m.Granted) == 0 }
@@ -175,6 +183,13 @@ func (b *Book) Stir(id job.ID, step int) {
 		if s.Place.Rented() {
 			b.stir(b.Machine(id, s.Place[0].Rental))
 		}
+	}
+}
+
+// StirAll counts all of a job's machines as changed.
+func (b *Book) StirAll(id job.ID) {
+	for _, r := range b.Rentals(id) {
+		b.stir(b.Machine(id, r.Number))
 	}
 }
 

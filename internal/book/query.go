@@ -53,6 +53,9 @@ func (b *Book) CostsIn(s *plan.Segment) *plan.Costs {
 // WarmsUp reports whether each of a step's warm slots is on a host that has been staged, or will have been.
 func (b *Book) WarmsUp(id job.ID, step int) bool { return b.account(id).warmsUp(step) }
 
+// Held returns what a job's rentals take of its budget.
+func (b *Book) Held(id job.ID) unit.Money { return b.account(id).fleet.held }
+
 // End returns when a job's last segment ends, or Never if some task has none. For a job that is not in
 // the book, and so has finished, it returns zero.
 func (b *Book) End(id job.ID) unit.Time {

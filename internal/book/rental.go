@@ -5,7 +5,6 @@ import (
 
 	"charter/internal/job"
 	"charter/internal/plan"
-	"charter/internal/site"
 	"charter/internal/unit"
 )
 
@@ -93,9 +92,8 @@ func (b *Book) checkRentals(now unit.Time, c plan.Change) (*account, map[int]*pl
 }
 
 func (b *Book) mayLaunch(now unit.Time, a *account, r *plan.Rental) bool {
-	o := b.Offering(r.Job, r.Pool, r.Type)
-	return o != nil && r.Number > 0 && b.StaleAt(r.Span) > now && !a.job.Stopping &&
-		*r == *o.Rent(r.Job, r.Number, r.Span.Start).Until(r.Span.End)
+	offered := b.Restate(r.Job, r)
+	return offered != nil && *r == *offered && r.Number > 0 && b.StaleAt(r.Span) > now && !a.job.Stopping
 }
 
 // strands reports whether a launched rental has been replaced by one that ends before its slots do.
@@ -119,7 +117,7 @@ func (f *fleet) suits(s *plan.Segment, step *job.Step) bool {
 	for _, share := range s.Place {
 		m := f.find(share.Rental)
 		if m == nil || !m.Open() || share.Group != "" || share.Nodes != 1 || !m.Offering.Suits(step) ||
-			m.Offering.Size.Holds(step.Need) < s.Width || m.Pool != f.machines[s.Place[0].Rental].Pool {
+			m.Offering.Size.Holds(step.Need) < s.Width || s.Exposed != (m.Zone != "") || m.Pool != f.machines[s.Place[0].Rental].Pool {
 			return false
 		}
 		numbers = append(numbers, share.Rental)
@@ -146,18 +144,25 @@ func (f *fleet) check(now unit.Time, s *plan.Segment, need unit.Resources) error
 func (b *Book) Offerings(id job.ID) []*plan.Offering {
 	a := b.account(id)
 	if f := &a.fleet; f.offerings == nil {
-		f.offerings, f.inOrder = map[plan.Source]*plan.Offering{}, plan.Offerings(b.Room.Site, a.job.Spec)
+		f.offerings, f.inOrder = map[offer]*plan.Offering{}, plan.Offerings(b.Room.Site, a.job.Spec)
 		for _, o := range f.inOrder {
-			f.offerings[plan.Source{Pool: o.Pool, Type: o.Name}] = o
+			f.offerings[offer{o.Pool, o.Name, o.Bid > 0}] = o
 		}
 	}
 	return a.fleet.inOrder
 }
 
-// Offering returns one of a job's Offerings, or nil.
-func (b *Book) Offering(id job.ID, pool, machineType string) *plan.Offering {
+// Restate returns a new rental for a job with the number, the kind and the span of another, and all else as the
+// job's Offerings have it. It is nil if there is no such offering.
+func (b *Book) Restate(id job.ID, r *plan.Rental) *plan.Rental {
 	b.Offerings(id)
-	return b.account(id).fleet.offerings[plan.Source{Pool: pool, Type: machineType}]
+	o := b.account(id).fleet.offerings[offer{r.Pool, r.Type, r.Zone != ""}]
+	if o == nil {
+		return nil
+	}
+	restated := o.Rent(id, r.Number, r.Span.Start)
+	restated.Zone, restated.Span.End = r.Zone, r.Span.End
+	return restated
 }
 
 // Ration lets a job have fewer slots than tasks, since it would take a larger budget to book them all.
@@ -166,39 +171,3 @@ func (b *Book) Ration(id job.ID, needs unit.Money) { b.account(id).fleet.needs =
 
 // Needs returns the budget that a rationed job would take, or zero.
 func (b *Book) Needs(id job.ID) unit.Money { return b.account(id).fleet.needs }
-
-// Demand returns what is left of a job that may rent, to be planned by when it is due.
-func (b *Book) Demand(now unit.Time, id job.ID) *plan.Demand {
-	a, room := b.account(id), b.Room.Snapshot()
-	d := plan.NewDemand(room, now, a.job, plan.Launchable(room.Site, b.Offerings(id)), func(i int) *plan.Costs { return a.steps[i].costs })
-	window := b.window(a)
-	d.Opens, d.Due, d.Old = max(d.Opens, window.Start), window.End, b.Plan(id)
-	for i := range a.steps {
-		step, work := &a.steps[i], &d.Work[i]
-		for _, s := range step.granted {
-			if d.Fixed = append(d.Fixed, s); comesBack(s) {
-				work.Tasks, work.Opens = work.Tasks+1, max(work.Opens, s.Span.End)
-				work.From = step.costs.Saved(s)
-			}
-		}
-		if a.job.Spec.Steps[i].Tasks() > 1 {
-			work.From = 0
-		}
-		for _, s := range step.waiting {
-			room.Edit(s, a.job.Spec.Steps[i].Need, plan.Give)
-		}
-	}
-	for _, r := range d.Old.Rentals {
-		if r.Machine != 0 {
-			d.NextNumber = r.Number + 1
-		}
-		if !r.Open() {
-			d.Money -= r.Held()
-			continue
-		}
-		if room.Quotas[r.Offering.Cloud].Give(r.Span, site.QuotaFor(r.Offering.Size)); r.Machine != 0 {
-			d.Live = append(d.Live, r)
-		}
-	}
-	return d
-}

@@ -45,8 +45,12 @@ func (b *Book) checkSegment(now unit.Time, s *plan.Segment, replaced map[plan.Gr
 // mayReplace reports whether a running task's segment is changed only in what is still to come.
 func (b *Book) mayReplace(now unit.Time, a *account, old, s *plan.Segment) bool {
 	if s.Job != old.Job || s.Step != old.Step || s.Span.Start != old.Span.Start || !slices.Equal(s.Place, old.Place) ||
-		s.Width != 1 || s.Rounds != 1 || s.From != old.From || s.Slept != old.Slept || s.Warm != old.Warm || s.State != old.State ||
+		s.Width != 1 || s.Rounds != 1 || s.From != old.From || s.Slept != old.Slept || s.Warm != old.Warm || s.Exposed != old.Exposed || s.Exposed && s.Cut == "" || s.State != old.State ||
 		s.State == plan.Signalled || s.State == plan.Over || a.job.Stopping {
+		return false
+	}
+	closed := func(share plan.Share) bool { return share.Rental != 0 && !a.fleet.machines[share.Rental].Open() }
+	if s.Span.End > old.Span.End && slices.ContainsFunc(s.Place, closed) {
 		return false
 	}
 	if s.Paused() && (len(s.Pauses) == 0 || s.Pauses[0].Start != old.Pauses[0].Start) {
@@ -62,11 +66,14 @@ func (a *account) mayHave(s *plan.Segment) bool {
 	if s.Warm && (len(s.Place) != 1 || s.Place.Rented() || s.Place[0].Nodes != 1 || s.Grant != 0 && !a.staged(s)) {
 		return false
 	}
+	if s.Exposed && (s.Grant == 0 || s.Cut == "" || !s.Place.Rented()) {
+		return false
+	}
 	if s.Grant != 0 {
 		return s.Slots() == 1 && s.From <= a.job.Worked(s.Step) && (s.State == plan.Going || s.State == plan.Shielded)
 	}
 	lone := a.job.Spec.Steps[s.Step].Tasks() == 1
-	return a.job.Booked() && s.State == plan.Going && (lone || s.From == 0 && s.Cut == "" && len(s.Pauses) == 0)
+	return a.job.Booked() && s.State == plan.Going && (lone || s.Cut == "" && len(s.Pauses) == 0)
 }
 
 func (b *Book) vacant(a *account, where plan.Place, need unit.Resources) bool {

@@ -33,8 +33,10 @@ func writeTrials(w io.Writer, s *site.Site, origin string, trials []*trial) {
 		}
 		table.add(cells...)
 	}
+	spot := slices.ContainsFunc(s.Clouds, func(c site.Cloud) bool { return c.Spot != nil })
+	optional := map[string]bool{"fleet": len(s.Clouds) > 0, "market": spot, "checkpoint": spot}
 	for _, slot := range slices.Sorted(maps.Keys(trials[0].Policy)) {
-		if slot != "fleet" || len(s.Clouds) > 0 {
+		if matters, some := optional[slot]; matters || !some {
 			row(slot, func(t *trial) any { return t.Policy[slot] })
 		}
 	}

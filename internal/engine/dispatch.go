@@ -8,9 +8,7 @@ import (
 
 // dispatch does what is due, then hastens booked work, and then starts what it can from the queue.
 func (e *Engine) dispatch() {
-	if e.steering != nil {
-		e.reviewFleets(e.steer)
-	}
+	e.reviewFleets(true)
 	e.doDue()
 	if e.offered.until <= e.now {
 		e.lapse()
@@ -29,9 +27,8 @@ func (e *Engine) dispatch() {
 		e.doDue()
 	}
 	e.freed, e.queued = false, false
-	if e.tendMachines(); e.steering == nil {
-		e.reviewFleets(e.replan)
-	}
+	e.tendMachines()
+	e.reviewFleets(false)
 }
 
 // doDue carries out the plans as they stand. This is the guard taking over from any tactic.

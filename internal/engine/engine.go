@@ -35,13 +35,16 @@ type Engine struct {
 	overrides int
 	scratch   plan.Draft // for one search on the loop at a time
 
-	steering    plan.Steering // the fleet policy, if it is of that kind
-	machines    map[ledger.MachineID]*machine
-	lastMachine ledger.MachineID
-	rented      map[string]unit.Resources // of each cloud's quota, by the machines that have not been given back
-	experience  *plan.Experience
-	setbacks    map[plan.Source]setback
-	reviews     heap.Heap[*record] // jobs that rent, by when their policy is due
+	steering       plan.Steering // the fleet policy, if it is of that kind
+	machines       map[ledger.MachineID]*machine
+	lastMachine    ledger.MachineID
+	rented         map[string]unit.Resources // of each cloud's quota, by the machines that have not been given back
+	experience     *plan.Experience
+	setbacks       map[plan.Source]setback
+	markets        map[plan.Source]*market
+	marketsInOrder []*market
+	riders         []*record          // the jobs that choose among them, and some that no longer do
+	reviews        heap.Heap[*record] // jobs that rent, by when their policy is due
 
 	untakenSince unit.Time // of the first in a row of offers that nobody took; Never if the last was taken
 
@@ -69,11 +72,15 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 		lastJob: stored.LastJob, lastGrant: stored.LastGrant,
 		hosts: newInventory(s), nextLoss: now, offered: offered{until: unit.Never}, untakenSince: unit.Never,
 		machines: map[ledger.MachineID]*machine{}, lastMachine: stored.LastMachine, rented: map[string]unit.Resources{},
-		experience: plan.NewExperience(), setbacks: map[plan.Source]setback{},
+		experience: plan.NewExperience(), setbacks: map[plan.Source]setback{}, markets: map[plan.Source]*market{},
 	}
 	e.steering, _ = policies.Fleet.(plan.Steering)
 	for _, row := range stored.Paces {
 		e.experience.Paces[row.Trial] = row.Pace
+	}
+	for _, row := range stored.Sightings {
+		m := e.market(row.Source)
+		m.sightings = append(m.sightings, row.Point)
 	}
 	for _, h := range stored.Hosts {
 		e.hosts.service[h.Host] = h.Service
@@ -88,7 +95,7 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 		e.enter(*row)
 	}
 	for _, row := range stored.Grants {
-		g := &grant{Grant: *row, job: e.jobs[row.Job]}
+		g := &grant{Grant: *row, job: e.jobs[row.Job], used: row.Began != 0}
 		e.hosts.occupy(&g.Grant)
 		e.markGPUs(&g.Grant, (*ranges.Set).Add)
 		e.launch(g)
@@ -139,6 +146,16 @@ func (e *Engine) Step(now unit.Time, event world.Event) {
 		e.booted(ev)
 	case world.Gone:
 		e.gone(ev)
+	case world.Confirmed:
+		e.confirmed(ev)
+	case world.Warned:
+		e.warned(ev)
+	case world.Seen:
+		e.seen(ev)
+	case world.Saved:
+		e.saved(ev)
+	case studied:
+		e.studied(ev)
 	case replanned:
 		e.replanned(ev)
 	case world.Submit:
@@ -234,7 +251,7 @@ func (e *Engine) Take() (out world.Output) {
 	next, rows := &e.out, &out.Records
 	next.Records.Jobs, next.Records.Grants, next.Records.Released = rows.Jobs[:0], rows.Grants[:0], rows.Released[:0]
 	next.Records.Attempts, next.Records.Hosts = rows.Attempts[:0], rows.Hosts[:0]
-	next.Records.Machines, next.Records.Paces = rows.Machines[:0], rows.Paces[:0]
+	next.Records.Machines, next.Records.Paces, next.Records.Sightings = rows.Machines[:0], rows.Paces[:0], rows.Sightings[:0]
 	next.Effects, next.Answers, next.Searches = out.Effects[:0], out.Answers[:0], out.Searches[:0]
 	return out
 }

@@ -17,8 +17,9 @@ type Detail struct {
 	Job      job.Job
 	Why      string // what its next task waits for; empty if none waits
 	Expected unit.Time
-	Cost     unit.Money // that is expected
-	Needs    unit.Money // the budget that it would take to go on, if it lacks that
+	Cost     unit.Money   // that is expected
+	Needs    unit.Money   // the budget that it would take to go on, if it lacks that
+	Stance   *plan.Stance // nil unless it uses spot machines
 	Plan     plan.Plan
 	Grants   []plan.Grant
 }
@@ -31,6 +32,9 @@ func (e *Engine) Explain(id job.ID) (Detail, bool) {
 	}
 	d := Detail{Job: r.Clone(), Why: e.why(r), Expected: e.expected(r.Job, e.segments(r)), Plan: e.book.Plan(id)}
 	d.Cost, d.Needs = expectedCost(r.Job, d.Plan), admit.Cents(e.book.Needs(id))
+	if r.rides() {
+		d.Stance = e.stance(r.Job, r.grants, d.Plan, r.ride.outlets)
+	}
 	for _, g := range r.grants {
 		d.Grants = append(d.Grants, g.Grant)
 	}
@@ -95,6 +99,10 @@ func (e *Engine) whyStepWaits(r *record, i int) string {
 	case r.waitsFor > 0:
 		next := slices.IndexFunc(r.parents, func(parent *record) bool { return !parent.State.Final() })
 		return fmt.Sprintf("it waits for job %d to be done", r.parents[next].ID)
+	case r.Unbacked():
+		return "it waits for a spot machine"
+	case r.rides() && r.ride.course == putOff:
+		return "it waits for a spot machine, and goes on demand " + e.in(r.ride.until) + " at the latest"
 	case len(waiting) > 0 && waiting[0].Place.Rented():
 		return "its slot on a rented machine starts " + e.in(waiting[0].Span.Start)
 	case len(e.book.Room.Usable(step)) == 0 && r.Fleet == nil:

@@ -34,7 +34,7 @@ func (e *Engine) extend(ev world.Extend) {
 		r.Fleet = new(job.Fleet)
 	}
 	// A later deadline or a larger budget alone asks for nothing, so the plan stands.
-	if ev.Limit != 0 || doneBy < r.DoneBy {
+	if (ev.Limit != 0 || doneBy < r.DoneBy) && !r.Unbacked() {
 		change, refusal := e.rebook(r, spec, due)
 		if refusal.Reason != "" {
 			r.Fleet = fleet
@@ -74,7 +74,12 @@ func (e *Engine) renew(r *record) {
 		defer e.queue.Protect(e.now, e.book)()
 		e.salvage(r)
 	}
-	e.review(r, true)
+	if e.review(r, true); r.ride != nil {
+		*r.ride = rideState{saveMemo: r.ride.saveMemo, studying: r.ride.studying}
+	}
+	if r.Unbacked() {
+		e.book.Ration(r.ID, 0)
+	}
 }
 
 // newTerms is plan.Terms for a job that has been accepted on others.

@@ -41,21 +41,43 @@ func (e *Engine) reviewAt(r *record, at unit.Time) {
 	}
 }
 
-// reviewFleets gives a turn to each job in review that rents, or lacks the money to.
-func (e *Engine) reviewFleets(turn func(*record)) {
+// reviewFleets gives a turn to each job in review that rents, or lacks the money to: either to those whose policy
+// acts before their plans do, or to those whose policy plans ahead.
+func (e *Engine) reviewFleets(acting bool) {
 	for e.reviews.Next() <= e.now {
 		if at, r := e.reviews.Next(), e.reviews.Pop(); at == r.fleet.alarm {
 			r.fleet.alarm = 0
 			e.review(r, false)
 		}
 	}
+	if len(e.inReview) == 0 {
+		return
+	}
 	listed := e.inReview
 	e.inReview = nil
 	for _, r := range listed {
-		if r.fleet.listed = false; !r.State.Final() && !r.Stopping && (e.book.Rents(r.ID) || e.book.End(r.ID) == unit.Never) {
-			turn(r)
+		if acts := r.rides() || e.steering != nil; acts != acting {
+			e.inReview = append(e.inReview, r)
+			continue
+		}
+		switch r.fleet.listed = false; {
+		case r.State.Final() || r.Stopping || !e.book.Rents(r.ID) && e.book.End(r.ID) != unit.Never:
+		case r.rides():
+			e.rideMarket(r)
+		case acting:
+			e.steer(r)
+		default:
+			e.replan(r)
 		}
 	}
+}
+
+// steers reports whether a job's rented machines go by a policy's moves, rather than by its plan.
+func (e *Engine) steers(r *record) bool {
+	if r.rides() {
+		return r.ride.course == putOff
+	}
+	return e.steering != nil && !r.fleet.overruled
 }
 
 // salvage plans again a job that has tasks with no slot.
@@ -64,6 +86,7 @@ func (e *Engine) salvage(r *record) {
 	if !guard.Mend(e.book, e.now, r.Job, r.Target(), old) {
 		guard.Salvage(e.book, e.now, r.Job, old)
 	}
+	guard.Tighten(e.book, r.Job)
 	if e.assess(r, r.Risk); len(old.Segments)+len(e.book.Segments(r.ID)) > 0 {
 		e.rebooked(r)
 	}

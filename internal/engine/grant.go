@@ -19,7 +19,8 @@ type grant struct {
 	job                       *record
 	at                        int // its index in job.grants
 	dirty, released, misfired bool
-	used                      bool // a task has been heard of
+	saveAt                    unit.Time // when the checkpoint policy is next asked about it
+	used                      bool      // a task has been heard of
 }
 
 // start grants a slot to a step's next tasks, along with the rest of a change, if the checker agrees.
@@ -33,6 +34,7 @@ func (e *Engine) start(r *record, i int, slot *plan.Segment, change plan.Change)
 	g := &grant{job: r, Grant: plan.Grant{ID: slot.Grant, Job: r.ID, Step: i, StartBy: slot.Span.Start.Add(c.Start), Stage: c.Stage, Restore: c.Restore}}
 	g.Span, g.Piece, g.Speed = slot.Span, slot.Piece, c.Speed
 	g.Tasks = r.draw(i, e.batch(r, i, g))
+	g.Saved, g.Since = g.Tasks[0].Worked, slot.Span.Start.Add(c.Lead(g.Tasks[0].Worked))
 	r.Progress[i].Running++
 	if slot.Place.Rented() {
 		e.board(&g.Grant, slot.Place, &r.Spec.Steps[i])
@@ -102,7 +104,10 @@ func (e *Engine) find(id plan.GrantID, index int) (*grant, int) {
 
 func (e *Engine) began(ev world.Began) {
 	if g, at := e.find(ev.Grant, ev.Task); at == 0 {
-		g.Began = ev.At
+		if g.Began = ev.At; g.Exposed && !g.used {
+			g.Since = min(ev.At, e.now).Add(map[bool]unit.Duration{true: g.Restore}[g.Saved > 0])
+			e.review(g.job, false)
+		}
 		e.noteStaged(g, true)
 		for host := range g.Hosts.All() {
 			delete(e.hosts.misfires, host)
@@ -136,8 +141,15 @@ func (e *Engine) ended(ev world.Ended) {
 	if ev.Result.Outcome == job.Interrupted && g.Abandoned != 0 {
 		ev.Result.Outcome = job.Lost
 	}
-	if ev.Result.Outcome == job.Succeeded {
+	switch ev.Result.Outcome {
+	case job.Succeeded:
 		e.noteStaged(g, true)
+	case job.Interrupted:
+		e.interrupted(g, ev.Result)
+	}
+	kept := task
+	if at == 0 {
+		kept.Worked, g.Saved = max(task.Worked, g.Saved), 0
 	}
 	e.keep(g, g.Tasks[at+1:], g.Tasks[:at])
 	g.Began, r.steps[i].pace = 0, ev.Result.Span.Length()
@@ -155,9 +167,9 @@ func (e *Engine) ended(ev world.Ended) {
 		e.dropDependents(r, i)
 	case outcome == job.Interrupted:
 		r.steps[i].savedOn = g.Hosts
-		e.putBack(r, i, "a task made way, and did not save its work in time", resumed(step, e.interrupted(g, task, ev.Result)))
-	case outcome == job.Lost && step.Interrupt.MayRunAgain():
-		e.putBack(r, i, "a task was lost", resumed(step, task))
+		e.putBack(r, i, "a task made way, and did not save its work in time", resumed(step, kept))
+	case (outcome == job.Lost || outcome == job.Reclaimed) && step.Interrupt.MayRunAgain():
+		e.putBack(r, i, "a task was "+string(outcome), resumed(step, kept))
 	case task.Retried < step.Retries:
 		e.putBack(r, i, "a task is being retried", resumed(step, job.Task{Index: task.Index, Attempt: task.Attempt, Retried: task.Retried + 1}))
 	default:
@@ -247,7 +259,9 @@ func (e *Engine) released(ev world.Released) {
 	if !e.book.WarmsUp(r.ID, i) {
 		e.disturb("a host could not be staged")
 	}
-	e.review(r, e.now < held.End)
+	if e.review(r, e.now < held.End); r.ride != nil {
+		r.ride.news++
+	}
 	e.markGPUs(&g.Grant, (*ranges.Set).Remove)
 	if e.hosts.vacate(&g.Grant); g.GPUs != nil && e.hosts.usedOutside(g.Hosts) {
 		e.disturb("others are using a host's GPUs") // perhaps one of these

@@ -19,6 +19,10 @@ func (e *Engine) giveOrders() {
 		due = append(due, e.grants[s.Grant])
 	}
 	for _, g := range due {
+		if g.Exposed && !g.job.Stopping {
+			e.lastCall(g)
+			continue
+		}
 		if !g.job.Stopping && !g.Paused() {
 			e.improve(g.job, e.book.Granted(g.ID)) // whatever it was to make way for may be gone
 		}
@@ -61,6 +65,8 @@ func (e *Engine) order(g *grant) {
 		effect = world.Interrupt{Grant: g.ID, Kill: true}
 	case g.State == plan.Signalled:
 		effect = world.Interrupt{Grant: g.ID, Notice: min(c.Notice, cmp.Or(g.Notice, c.Notice)), Kill: g.Cut == plan.Kill}
+	case g.State == plan.Saving:
+		effect = world.Save{Grant: g.ID, Number: g.Saves, Notice: c.Notice}
 	case g.Paused():
 		effect = world.Freeze{Grant: g.ID, Pause: g.Pauses[0].Start}
 	case c.Interrupt == job.Pause:
@@ -114,6 +120,7 @@ func (e *Engine) frozen(ev world.Frozen) {
 func (e *Engine) restored(ev world.Restored) {
 	if g := e.grants[ev.Grant]; g != nil {
 		e.prove(g.job, g.Step)
+		e.timed(g.job, g.Step, &g.job.Progress[g.Step].Restore, ev.Took, g.Restore)
 	}
 }
 
@@ -126,23 +133,17 @@ func (e *Engine) prove(r *record, i int) {
 	}
 }
 
-// interrupted returns a task as it goes on after making way. Its work counts only if it can checkpoint,
-// and had the time to.
-func (e *Engine) interrupted(g *grant, task job.Task, result job.Result) job.Task {
+// interrupted takes note of the work of a task that has made way. That counts only if it can checkpoint, and had
+// the time to.
+func (e *Engine) interrupted(g *grant, result job.Result) {
 	if result.Killed {
-		return task
+		return
 	}
 	if result.Saved {
 		e.prove(g.job, g.Step)
 	}
-	gain := result.Ran
-	if task.Worked > 0 {
-		gain -= g.Restore
-	}
-	gain = max(0, e.book.Costs(g.Job, g.Step).Worth(task.Worked+g.Speed.Unscale(max(0, gain)))-task.Worked)
-	task.Worked += gain
+	g.Saved = max(g.Saved, e.workOf(g, result.Ran))
 	// Work that is kept is no wait. Work that is lost is, so a task that is always killed runs out of patience.
 	step := &g.job.steps[g.Step]
-	step.since = min(e.now, step.since.Add(gain))
-	return task
+	step.since = min(e.now, step.since.Add(g.Saved-g.Tasks[0].Worked))
 }

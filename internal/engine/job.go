@@ -23,6 +23,7 @@ type record struct {
 	children   []*record
 	grants     []*grant
 	fleet      fleetState
+	ride       *rideState // nil unless the market policy has chosen its machines
 
 	alarm          unit.Time // when its owner is to hear of its latest risk
 	dirty, newSpec bool
@@ -59,6 +60,9 @@ func (e *Engine) track(j *job.Job) *record {
 	}
 	if !j.Booked() && j.Spec.Start > j.Submitted {
 		e.sleepers.Push(plan.Opens(e.site, j.Spec), j.ID)
+	}
+	if r.rides() {
+		r.ride, e.riders = new(rideState), append(e.riders, r)
 	}
 	e.jobs[j.ID] = r
 	return r
@@ -246,6 +250,7 @@ func (e *Engine) finish(r *record) {
 		case r.State == job.Done:
 			e.enqueueAll(child, e.now)
 			e.review(child, true)
+			e.reconsider(child)
 		default:
 			e.stop(child, fmt.Sprintf("it waited for job %d, which ended as %s", r.ID, r.State))
 		}

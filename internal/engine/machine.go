@@ -22,6 +22,8 @@ type machine struct {
 	dirty bool
 }
 
+func (m *machine) source() plan.Source { return plan.Source{Pool: m.Pool, Type: m.Type, Zone: m.Zone} }
+
 func (e *Engine) touchMachine(m *machine) {
 	if !m.dirty {
 		m.dirty, e.dirtyMachines = true, append(e.dirtyMachines, m)
@@ -72,7 +74,7 @@ func (e *Engine) giveBack(m *machine) {
 func (e *Engine) note(m *machine, change func(*plan.Rental)) {
 	if booked := e.book.Machine(m.Job, m.Rental); booked != nil {
 		r := *booked.Rental
-		if r.Machine, r.Funded = m.ID, m.Funded; r.Open() {
+		if r.Machine, r.Funded, r.Reading = m.ID, m.Funded, m.Reading; r.Open() {
 			r.State = m.State
 		}
 		change(&r)
@@ -86,8 +88,26 @@ func (e *Engine) launched(ev world.Launched) {
 		if m.Billed, m.Life.Start = true, ev.At; m.State == ledger.Wished {
 			m.State = ledger.Booting
 		}
+		e.sight(m, ev.At, true)
 		e.touchMachine(m)
 	}
+}
+
+// confirmed lets go of the money that a machine has been found not to need.
+func (e *Engine) confirmed(ev world.Confirmed) {
+	m := e.machines[ev.Machine]
+	if m == nil || (ev.Orders != m.Orders || m.Funded == m.Told) && ev.Life <= m.Reading.Life {
+		return
+	}
+	if ev.Life > m.Reading.Life {
+		m.Reading = ev.Reading
+	}
+	if ev.Orders == m.Orders && m.Funded > m.Told {
+		m.Funded = m.Told
+		e.reconsider(e.jobs[m.Job])
+	}
+	e.note(m, func(*plan.Rental) {})
+	e.touchMachine(m)
 }
 
 func (e *Engine) booted(ev world.Booted) {
@@ -102,6 +122,7 @@ func (e *Engine) booted(ev world.Booted) {
 		m.Ready = r.Ready
 	})
 	e.touchMachine(m)
+	e.reconsider(e.jobs[m.Job])
 	delete(e.setbacks, plan.Source{Pool: m.Pool})
 	delete(e.setbacks, plan.Source{Pool: m.Pool, Type: m.Type})
 }
@@ -113,9 +134,16 @@ func (e *Engine) gone(ev world.Gone) {
 		return
 	}
 	m.Billed, m.Life, m.Detail = ev.Billed, ev.Life, cmp.Or(m.Detail, ev.Detail)
-	if m.Ending == "" {
+	if m.Ending == "" || ev.Ending == ledger.Reclaimed {
 		m.Ending = ev.Ending
 		e.rest(m)
+	}
+	if m.Billed && m.Zone != "" {
+		m.Reading = ledger.Reading{Life: m.Tariff.Paid(m.Life.Length()), Amount: ev.Amount}
+		e.sight(m, m.Life.End.Add(-1), true)
+	}
+	if m.Ending == ledger.Reclaimed || m.Ending == ledger.NoCapacity {
+		e.sight(m, e.now, false)
 	}
 	e.leave(m, ledger.Gone)
 	delete(e.machines, m.ID)
@@ -125,16 +153,22 @@ func (e *Engine) gone(ev world.Gone) {
 	}
 	r.Fleet.Spent += m.Spent(unit.Never)
 	booked := e.book.Machine(m.Job, m.Rental)
-	if e.touch(r); booked.Empty() {
-		e.review(r, e.book.Needs(r.ID) > 0 || m.Spent(unit.Never) < booked.Held())
-		e.book.Settle(booked.Rental)
-		return
+	e.touch(r)
+	e.reconsider(r)
+	e.review(r, e.book.Needs(r.ID) > 0 || m.Spent(unit.Never) < booked.Held())
+	// No plan counts on a spot machine.
+	if e.book.Note(closed(booked.Rental)); !booked.Empty() && m.Zone == "" {
+		e.disturb(describeEnding(m))
 	}
-	e.disturb(describeEnding(m))
-	lost := slices.Clone(booked.Granted)
-	e.book.Note(closed(booked.Rental))
-	for _, s := range lost {
-		e.lose(e.grants[s.Grant], describeEnding(m))
+	result := job.Result{Outcome: job.Lost, Detail: describeEnding(m)}
+	if m.Ending == ledger.Reclaimed {
+		result.Outcome = job.Reclaimed
+	}
+	for _, s := range slices.Clone(booked.Granted) {
+		e.lose(e.grants[s.Grant], result)
+	}
+	if booked.Rental != nil && booked.Empty() {
+		e.book.Settle(booked.Rental)
 	}
 }
 
@@ -148,7 +182,7 @@ func closed(r *plan.Rental) *plan.Rental {
 func describeEnding(m *machine) string {
 	what := map[ledger.Ending]string{
 		ledger.Unfunded: "ended when its funding did", ledger.NeverUp: "did not boot", ledger.NoCapacity: "was not to be had",
-		ledger.OverQuota: "was refused for the account's quota",
+		ledger.Reclaimed: "was reclaimed", ledger.OverQuota: "was refused for the account's quota",
 	}[m.Ending]
 	text := fmt.Sprintf("machine %d (%s) %s", m.ID, m.Type, cmp.Or(what, "was lost"))
 	if m.Detail != "" {
@@ -161,19 +195,22 @@ func describeEnding(m *machine) string {
 const (
 	firstRest    = 15 * unit.Second
 	longestRest  = 30 * unit.Minute
+	spotRest     = unit.Minute
 	mostBadBoots = 3 // in a row, before a pool rests
 )
 
 // rest keeps plans off a type or a pool for a while, if that is what a machine's ending calls for.
 func (e *Engine) rest(m *machine) {
 	source, spared := plan.Source{Pool: m.Pool}, 0
-	switch m.Ending {
-	case ledger.NoCapacity:
+	switch {
+	case m.Zone != "" && m.Ending == ledger.NoCapacity:
+		e.experience.Rests[m.source()] = e.now.Add(spotRest) // when to try again is the market policy's to say
+		return
+	case m.Ending == ledger.NoCapacity:
 		source.Type = m.Type
-	case ledger.NeverUp:
+	case m.Ending == ledger.NeverUp:
 		spared = mostBadBoots - 1
-	case ledger.OverQuota:
-	default:
+	case m.Ending != ledger.OverQuota:
 		return
 	}
 	// Machines that were ordered together fail together, and count once.
@@ -240,9 +277,10 @@ func (e *Engine) rentalOf(m *machine, planned *plan.Rental, staging unit.Duratio
 		o.Cloud, o.Boot, o.Stop = c, cloud.Boot+staging, cloud.Stop
 		*o.MachineType = *cmp.Or(cloud.TypeNamed(m.Type), o.MachineType)
 	}
-	o.Size, o.Tariff = m.Size, m.Tariff // whatever the catalog says by now
+	o.Size, o.Tariff, o.Bid = m.Size, m.Tariff, m.Bid // whatever the catalog says by now
 	r := o.Rent(m.Job, m.Rental, m.Ordered).Until(m.Ordered.Add(m.Funded))
-	if r.Machine, r.Funded, r.State = m.ID, m.Funded, m.State; !found || r.Span.End < e.now {
+	r.Zone, r.Reading = m.Zone, m.Reading
+	if r.Machine, r.Funded, r.State = m.ID, m.Funded, m.State; !found || r.Span.End < e.now || m.Doom != 0 {
 		r.State = ledger.Returned
 	}
 	if planned != nil {

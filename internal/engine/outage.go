@@ -79,15 +79,14 @@ func (e *Engine) giveUp() {
 	}
 	slices.SortFunc(lost, func(a, b *grant) int { return cmp.Compare(a.ID, b.ID) })
 	for _, g := range lost {
-		e.lose(g, "its host could not be reached")
+		e.lose(g, job.Result{Outcome: job.Lost, Detail: "its host could not be reached"})
 		e.disturb("a task was lost with its host")
 	}
 }
 
 // lose ends a grant that has stopped with no word of its tasks.
-func (e *Engine) lose(g *grant, why string) {
-	result := job.Result{Outcome: job.Lost, ExitCode: -1, Detail: why}
-	for len(g.Tasks) > 0 {
+func (e *Engine) lose(g *grant, result job.Result) {
+	for result.ExitCode = -1; len(g.Tasks) > 0; {
 		result.Span = unit.Span{Start: min(cmp.Or(g.Began, g.Span.Start), e.now), End: e.now}
 		e.ended(world.Ended{Grant: g.ID, Task: g.Tasks[0].Index, Result: result})
 	}

@@ -71,9 +71,11 @@ func (e *Engine) mend(r *record, cause string) {
 		if slices.ContainsFunc(r.children, (*record).Booked) {
 			e.disturb("a job that it waits for runs again")
 		}
-	case e.book.End(r.ID) != unit.Never: // as planned
+	case e.book.End(r.ID) != unit.Never || r.Unbacked(): // as planned
 	case e.mendBy(r, r.Target()), r.Risk != "" && e.mendBy(r, unit.Never):
-		e.touch(r)
+		if e.touch(r); r.ride != nil {
+			r.ride.course = unknown
+		}
 		e.review(r, true)
 		e.loose = true
 	default:
@@ -163,7 +165,10 @@ func (e *Engine) adopt(b *book.Book, old map[job.ID]plan.Plan, cause string) {
 		if e.review(r, moved || b.End(r.ID) == unit.Never); moved || len(old[r.ID].Rentals) > 0 {
 			e.touch(r)
 		}
-		if b.End(r.ID) == unit.Never {
+		if moved && r.ride != nil {
+			r.ride.course = unknown
+		}
+		if b.End(r.ID) == unit.Never && !r.Unbacked() {
 			e.stranded = append(e.stranded, r)
 		}
 	}

@@ -57,6 +57,9 @@ func (e *Engine) admit(ev world.Submit, fitsOwn, ownFirst bool, searches int) wo
 		Room: &e.book.Room, Policy: e.policies.Admission, Fleet: e.policies.Fleet, Offerings: e.offerings(ev.Spec, ev.Quote),
 		Now: e.now, Job: e.lastJob + 1, Spec: ev.Spec, Ready: e.book.Ready(ev.Spec),
 	}
+	if !ev.Spec.Promised() {
+		q.SpotCost = e.spotCost(ev.Spec, q.Offerings)
+	}
 	others := &neighbours{engine: e, job: q.Job, spec: ev.Spec}
 	q.Others = others.near
 	if family, ready := e.book.KinOf(e.now, ev.Spec); family != nil && searches < maxSearches {
@@ -165,7 +168,7 @@ func (e *Engine) searched(ev searched) {
 
 // take accepts a job on what a search proposes, if that is a plan, or else into the queue if it may wait there.
 func (e *Engine) take(ev world.Submit, alias job.ID, p admit.Proposal) bool {
-	if len(p.Change.AddRentals) == 0 && queues(e.site, ev) {
+	if len(p.Change.AddRentals) == 0 && p.Aim != unit.Never && queues(e.site, ev) {
 		return e.accept(ev, alias, admit.Proposal{})
 	}
 	return p.Found && e.accept(ev, alias, p)
@@ -193,9 +196,14 @@ func (e *Engine) accept(ev world.Submit, alias job.ID, p admit.Proposal) bool {
 		Submitted: e.now, DoneBy: doneBy, Progress: make([]job.Progress, len(ev.Spec.Steps)),
 	}
 	answer := world.Answer{Ticket: ev.Ticket, Accepted: true}
+	var outlets []outlet
 	if (ev.Spec.Promised() || p.Found) && ev.Spec.Budget > 0 && len(e.offerings(ev.Spec, ev.Quote)) > 0 {
 		j.Fleet, answer.AtMost = &job.Fleet{Aim: p.Aim, Finish: p.Outlook.Finish, Cost: p.Outlook.Cost}, ev.Spec.Budget
 		due = min(due, cmp.Or(p.Aim, due))
+		// Spot machines take time, which is what a job that must start on time or end soon does not have.
+		patient := ev.Spec.Goal != job.Soonest && (ev.Spec.Kind == job.Deadline || ev.Spec.Kind == job.BestEffort)
+		outlets = e.outlets(ev.Spec, e.offerings(ev.Spec, ev.Quote))
+		j.Fleet.Rides = j.Unbacked() || patient && len(p.Change.AddRentals) > 0 && len(outlets) > 0
 	}
 	if !j.Booked() {
 		e.book.Open(j, due)
@@ -203,7 +211,9 @@ func (e *Engine) accept(ev world.Submit, alias job.ID, p admit.Proposal) bool {
 		return false
 	} else {
 		p.Change = change
-		e.describe(&answer, j)
+		if e.describe(&answer, j); ev.Offers && j.Fleet != nil && j.Fleet.Rides {
+			answer.Stance = e.stance(j, nil, e.fallback(j), outlets)
+		}
 	}
 	if p.Leeway > 0 {
 		j.DoneBy = max(doneBy, plan.End(answer.Plan))
@@ -232,7 +242,7 @@ func (e *Engine) begin(j *job.Job, p admit.Proposal, movedOthers bool) {
 	if j.Booked() {
 		// It may fit now on a host that its plan passed over, or in part.
 		e.loose = e.loose || movedOthers || len(e.book.Room.Groups) > 1 ||
-			j.Spec.Steps[0].Interrupt == job.Checkpoint && e.book.Waiting(j.ID, 0)[0].Span.Start > max(e.now, j.Spec.Start)
+			j.Spec.Steps[0].Interrupt == job.Checkpoint && !j.Unbacked() && e.book.Waiting(j.ID, 0)[0].Span.Start > max(e.now, j.Spec.Start)
 		e.freed, e.untakenSince = true, unit.Never
 	}
 }

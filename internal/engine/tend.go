@@ -31,26 +31,35 @@ func (e *Engine) takeTurns() {
 
 // rent launches a rental, unless a machine that it was to follow has overstayed.
 func (e *Engine) rent(r *book.Machine) {
-	o := r.Offering
-	if e.site.Clouds[o.Cloud].Quota.Amount().Covers(e.rented[r.Pool].Plus(site.QuotaFor(o.Size))) {
+	if o := r.Offering; e.hasQuota(o) {
+		e.reconsider(e.jobs[r.Job])
 		e.lastMachine++
 		e.fund(e.enter(ledger.Machine{
 			ID: e.lastMachine, Job: r.Job, Rental: r.Number, Pool: r.Pool, Type: r.Type, Size: o.Size, Tariff: o.Tariff,
-			State: ledger.Wished, Ordered: r.Span.Start,
+			Zone: r.Zone, Bid: o.Bid, State: ledger.Wished, Ordered: r.Span.Start,
 		}), r)
 	}
 }
 
+func (e *Engine) hasQuota(o *plan.Offering) bool {
+	return e.site.Clouds[o.Cloud].Quota.Amount().Covers(e.rented[o.Pool].Plus(site.QuotaFor(o.Size)))
+}
+
 // fund lets a machine live for as long as its tasks may run, and until a while after its next is due. It is
-// told no later end, even if the plan has one, since money that it might spend cannot be taken back from it.
+// told no later end, even if the plan has one, since money that it might spend is hard to take back.
 func (e *Engine) fund(m *machine, r *book.Machine) {
 	o, until := r.Offering, r.Span.End
 	if len(r.Waiting) > 0 {
 		next := r.Waiting[0].Span.Start.Add(e.site.Start + o.Boot/2 + unit.Second)
 		until = min(until, max(next, plan.End(r.Granted)).Add(o.Stop))
 	}
-	if life := m.Tariff.Paid(max(until.Sub(m.Ordered), 1)); life > m.Funded {
-		m.Funded = life
+	ride := e.jobs[m.Job].ride
+	recalled := ride != nil && ride.recall > e.now && m.Zone == ""
+	if recalled {
+		until = min(until, ride.recall.Add(recallTime+o.Boot))
+	}
+	if life := m.Tariff.Paid(max(until.Sub(m.Ordered), 1)); life > m.Told || life < m.Told && recalled {
+		m.Told, m.Funded, m.Orders = life, max(life, m.Funded), m.Orders+1
 		e.note(m, func(*plan.Rental) {})
 		e.touchMachine(m)
 		e.orderMachine(m)
@@ -60,7 +69,7 @@ func (e *Engine) fund(m *machine, r *book.Machine) {
 // tendMachines sees to the machines whose slots have changed.
 func (e *Engine) tendMachines() {
 	for m := range e.book.Stirred() {
-		if r := e.jobs[m.Job]; e.steering == nil || r.fleet.overruled {
+		if r := e.jobs[m.Job]; !e.steers(r) {
 			e.hurry(r, m)
 		}
 	}
@@ -76,7 +85,7 @@ func (e *Engine) tend(r *book.Machine) {
 	case r.Machine == 0 && r.Empty():
 		e.touch(e.jobs[r.Job])
 		e.book.Settle(r.Rental)
-	case m == nil:
+	case m == nil || m.Doom != 0:
 	case r.Empty() && !(r.Open() && e.lingers(e.jobs[r.Job], r)):
 		e.giveBack(m)
 	case r.Open():
@@ -87,13 +96,15 @@ func (e *Engine) tend(r *book.Machine) {
 // lingers reports whether an idle machine is kept for tasks that have yet to start: for as long as a steering
 // policy wants it, or else for as long as it is paid for anyway, since a new plan may find a use for it.
 func (e *Engine) lingers(r *record, m *book.Machine) bool {
-	if !r.waits() {
+	switch {
+	case m.Zone != "":
+		return e.awaitsWork(r, m)
+	case !r.waits() || r.rides() && e.steers(r):
 		return false
-	}
-	if e.steering != nil {
+	case e.steering != nil && !r.rides():
 		return m.Works().End > e.now
 	}
-	paid := m.Until(m.Span.Start.Add(min(m.Offering.Tariff.Paid(e.now.Sub(m.Span.Start)), m.Funded)))
+	paid := m.Until(m.Span.Start.Add(min(m.Offering.Tariff.Paid(e.now.Sub(m.Span.Start)), e.machines[m.Machine].Told)))
 	if paid.Works().End <= e.now.Add(unit.Second) {
 		return false
 	}

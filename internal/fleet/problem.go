@@ -61,9 +61,6 @@ func (p *problem) pace(step int) float64 { return cmp.Or(p.Work[step].Pace, 1) }
 
 // from returns the work behind each of a step's tasks.
 func (p *problem) from(step int) unit.Duration {
-	if p.steps[step].Tasks() > 1 {
-		return 0
-	}
 	return p.Work[step].From
 }
 

@@ -61,7 +61,7 @@ func demandOf(s *site.Site, goal job.Goal, steps ...job.Step) *plan.Demand {
 		Offerings: plan.Offerings(s, spec), NextNumber: 1, Room: room, Effort: 100,
 	}
 	for i := range steps {
-		d.Work = append(d.Work, plan.Work{Tasks: steps[i].Tasks(), Costs: new(plan.CostsOf(s, &steps[i], false)), Pace: 1})
+		d.Work = append(d.Work, plan.Work{Tasks: steps[i].Tasks(), Costs: new(plan.CostsOf(s, &steps[i], job.Evidence{})), Pace: 1})
 	}
 	return d
 }

@@ -21,14 +21,14 @@ func restate(b *book.Book, id job.ID, suggested []*plan.Rental, change *plan.Cha
 		if r == nil {
 			return book.ErrUnknown
 		}
-		switch m, o := b.Machine(id, r.Number), b.Offering(id, r.Pool, r.Type); {
+		switch m, offered := b.Machine(id, r.Number), b.Restate(id, r); {
 		case m != nil && m.Machine != 0 && m.Open():
 			change.DropRentals, change.AddRentals = append(change.DropRentals, m.Rental), append(change.AddRentals, m.Until(r.Span.End))
 		case r.Machine != 0: // it has been given back since
-		case o == nil:
+		case offered == nil || r.Zone != "":
 			return book.ErrRental
 		default:
-			change.AddRentals = append(change.AddRentals, o.Rent(id, r.Number, r.Span.Start).Until(r.Span.End))
+			change.AddRentals = append(change.AddRentals, offered)
 		}
 	}
 	return nil
@@ -111,7 +111,7 @@ func rent(b *book.Book, now unit.Time, j *job.Job, old plan.Plan) bool {
 // too. If it cannot, it returns the demand that it could not meet.
 func Lengthen(b *book.Book, now unit.Time, j *job.Job) (plan.Change, *plan.Demand) {
 	d := Demand(b, now, j)
-	var running plan.Change
+	running := recall(b, d)
 	for i, s := range d.Fixed {
 		longer, need := *s, j.Spec.Steps[s.Step].Need
 		longer.Span.End = s.Span.Start.Add(b.CostsIn(s).Length(s.From))

@@ -22,7 +22,7 @@ import (
 func Accept(b *book.Book, now unit.Time, j *job.Job, due unit.Time, alias job.ID, suggested plan.Change) (plan.Change, error) {
 	b.Open(j, due)
 	change, err := Allow(b, now, suggested, alias, j.ID)
-	if err == nil && b.End(j.ID) == unit.Never {
+	if err == nil && b.End(j.ID) == unit.Never && !j.Unbacked() {
 		b.Revert(change)
 		err = book.ErrUnbacked
 	}

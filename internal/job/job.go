@@ -40,8 +40,11 @@ type Job struct {
 
 // Fleet is what is kept of a job's rented machines, besides the ledger's rows for those that are not gone.
 type Fleet struct {
-	Aim   unit.Time  `json:"aim,omitempty"`   // stands for the deadline of a job that has none
+	Aim   unit.Time  `json:"aim,omitempty"`   // stands for the deadline of a job that has none; see Unbacked
 	Spent unit.Money `json:"spent,omitempty"` // on the machines that are gone
+
+	Rides bool          `json:"rides,omitempty"` // the market policy chooses its machines, and its plan is only a fallback
+	Whole unit.Duration `json:"whole,omitempty"` // how long the first such fallback worked for
 
 	// Of its tasks that have finished on them: how long they took, and how long was expected.
 	Took     unit.Duration `json:"took,omitempty"`
@@ -63,6 +66,9 @@ func (j *Job) Target() unit.Time {
 	return unit.Never
 }
 
+// Unbacked reports whether the job runs on spot machines alone, with no plan to fall back on and no promise.
+func (j *Job) Unbacked() bool { return j.Fleet != nil && j.Fleet.Aim == unit.Never }
+
 // Booked reports whether the job's tasks wait in slots, rather than in the queue. A best-effort job has a
 // Fleet only if they do.
 func (j *Job) Booked() bool { return j.Spec.Promised() || j.Fleet != nil }
@@ -75,9 +81,16 @@ type Progress struct {
 	Done      int    `json:"done,omitempty"`
 	Failed    int    `json:"failed,omitempty"`
 	Cancelled int    `json:"cancelled,omitempty"`
-	Proved    bool   `json:"proved,omitempty"` // one of its tasks has shown that it can checkpoint
+	Evidence
 
 	Staged []string `json:"staged,omitempty"` // of a booked array: the hosts that have been staged for it, by name
+}
+
+// Evidence is what a step's tasks have shown of their checkpoints.
+type Evidence struct {
+	Proved  bool          `json:"proved,omitempty"`  // that they can go on from one
+	Save    unit.Duration `json:"save,omitempty"`    // the longest that one has taken; zero until one has been timed
+	Restore unit.Duration `json:"restore,omitempty"` // likewise
 }
 
 // Ended returns the number of tasks that will not run again.

@@ -37,7 +37,9 @@ type Machine struct {
 
 	State   State         `json:"state"`
 	Ordered unit.Time     `json:"ordered"`
-	Funded  unit.Duration `json:"funded"`           // how long after its launch it ends by itself; this only grows
+	Funded  unit.Duration `json:"funded"`           // the longest after its launch that it may have been told to live
+	Told    unit.Duration `json:"told"`             // what it was told last. Funded comes down to this once the provider has confirmed it
+	Orders  int           `json:"orders"`           // how often that has changed
 	Billed  bool          `json:"billed,omitempty"` // the provider has said that it was launched
 	Life    unit.Span     `json:"life,omitzero"`    // as the provider bills it, as far as is known
 	Ready   unit.Time     `json:"ready,omitempty"`  // zero unless it came up

@@ -42,10 +42,10 @@ func Stretch(d *plan.Draft, step *job.Step, c *plan.Costs, s *plan.Segment) *pla
 
 // CanInterrupt reports whether a slot may be given a cut or a pause, or have one changed.
 func CanInterrupt(l *plan.Layout, c *plan.Costs, s *plan.Segment) bool {
-	if c.Interrupt == job.Never || s.Place.Rented() || s.State != plan.Going && !s.Paused() {
+	if c.Interrupt == job.Never || s.State != plan.Going && s.State != plan.Saving && !s.Paused() {
 		return false
 	}
-	return c.Interrupt != job.Pause || !slices.ContainsFunc(s.Place, func(share plan.Share) bool {
+	return c.Interrupt != job.Pause || !s.Place.Rented() && !slices.ContainsFunc(s.Place, func(share plan.Share) bool {
 		g, _ := l.Named(share.Group)
 		return l.Groups[g].Pool.Exclusive
 	})

@@ -1,6 +1,8 @@
 package plan
 
 import (
+	"cmp"
+
 	"charter/internal/job"
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -28,16 +30,16 @@ type Costs struct {
 	Keeps     bool // its work is counted on to survive a signal
 }
 
-// CostsOf returns a step's costs. proved says whether it has shown that it can checkpoint.
-func CostsOf(s *site.Site, step *job.Step, proved bool) Costs {
+// CostsOf returns a step's costs, given what its tasks have shown.
+func CostsOf(s *site.Site, step *job.Step, shown job.Evidence) Costs {
 	c := Costs{
 		Start: s.Start, Stage: StageTime(s, step), Limit: step.Limit, Grace: step.Grace, Notice: step.Grace, Stop: s.Stop,
 		Collect: step.Collect, Interrupt: step.Interrupt,
 	}
 	if step.Interrupt == job.Checkpoint {
 		disk := s.SaveRate.Time(memoryInTurn(s, step))
-		c.Move, c.Restore, c.Notice = s.Bandwidth.Time(step.Need.Memory), s.Restore+disk, max(step.Grace, s.Save+disk)
-		c.Keeps = proved || step.Trust || s.Trust
+		c.Move, c.Restore, c.Notice = s.Bandwidth.Time(step.Need.Memory), cmp.Or(shown.Restore, s.Restore+disk), max(step.Grace, cmp.Or(shown.Save, s.Save+disk))
+		c.Keeps = shown.Proved || step.Trust || s.Trust
 	}
 	return c
 }
@@ -81,7 +83,7 @@ func memoryInTurn(s *site.Site, step *job.Step) unit.Bytes {
 
 // SlotLength returns how long one task of the step holds its place if it runs in one piece.
 func SlotLength(s *site.Site, step *job.Step) unit.Duration {
-	c := CostsOf(s, step, false)
+	c := CostsOf(s, step, job.Evidence{})
 	return c.Length(0)
 }
 
@@ -122,6 +124,12 @@ func (c *Costs) Tail(cut Cut) unit.Duration {
 	return c.Collect + c.Stop
 }
 
+// LastCall returns how long before the end of an exposed slot its task must begin to save, for that to be known in time.
+func (c *Costs) LastCall() unit.Duration { return c.Tail(Signal) + c.Start + 1 }
+
+// Stretch returns the least work on spot machines that is worth a save.
+func (c *Costs) Stretch() unit.Duration { return max(unit.Minute, c.Notice) }
+
 // NextOrder returns when a granted slot's task must next be interrupted, frozen or thawed, or Never.
 func (c *Costs) NextOrder(s *Segment) unit.Time {
 	switch {
@@ -131,6 +139,8 @@ func (c *Costs) NextOrder(s *Segment) unit.Time {
 		return unit.Never
 	case len(s.Pauses) > 0:
 		return s.Pauses[0].Start.Add(-c.Stop)
+	case s.Exposed:
+		return s.Span.End.Add(-c.LastCall())
 	case s.Cut != "":
 		return s.Span.End.Add(-c.Tail(s.Cut))
 	}
@@ -144,7 +154,7 @@ func (c *Costs) WorkedBy(s *Segment, t unit.Time) unit.Duration {
 
 // Saved returns the work that is counted on after a slot that is cut.
 func (c *Costs) Saved(s *Segment) unit.Duration {
-	if s.Cut != Signal {
+	if s.Cut != Signal || s.Exposed {
 		return s.From
 	}
 	return max(s.From, c.Worth(c.WorkedBy(s, s.Span.End.Add(-c.Tail(Signal)))))

@@ -21,9 +21,9 @@ type Demand struct {
 
 	Work  []Work     // by step
 	Fixed []*Segment // slots that have begun. They stay as they are, and some may be on machines that are not in Live
-	Live  []*Rental  // launched, and open to more work
+	Live  []*Rental  // launched on demand, and open to more work
 
-	Offerings  []*Offering // that may be launched
+	Offerings  []*Offering // that may be launched, all on demand
 	NextNumber int         // that of the first new rental
 	Room       *Room       // own hosts and quotas; of this job's bookings, it holds only Fixed
 
@@ -35,7 +35,7 @@ type Demand struct {
 // Work is what one step has left.
 type Work struct {
 	Tasks int           // that need a slot
-	From  unit.Duration // the work that a lone task has behind it
+	From  unit.Duration // the work that each of them has behind it
 	Opens unit.Time     // none of its new slots starts before it, since a task has yet to leave the one that it has
 	Costs *Costs        // on own hosts; see Costs.Rented
 
@@ -51,7 +51,9 @@ func NewDemand(room *Room, now unit.Time, j *job.Job, offerings []*Offering, cos
 		Money: j.Spec.Budget - j.Fleet.Spent, Work: make([]Work, len(j.Spec.Steps)), NextNumber: 1, Room: room,
 	}
 	for _, o := range offerings {
-		d.Offerings = append(d.Offerings, room.Experience.rested(o, now))
+		if o.Bid == 0 {
+			d.Offerings = append(d.Offerings, room.Experience.rested(o, now))
+		}
 	}
 	pace := 1.0
 	if j.Fleet.Took > 0 {

@@ -14,8 +14,8 @@ type Experience struct {
 	Paces map[Trial]Pace
 }
 
-// Source is a machine type in a pool or, with no type, the whole pool.
-type Source struct{ Pool, Type string }
+// Source is a whole pool, a machine type in it, or the spot market for that in one zone.
+type Source struct{ Pool, Type, Zone string }
 
 // Trial is a profile on a machine type or, with no type, on all of them.
 type Trial struct{ Profile, Type string }
@@ -58,7 +58,7 @@ func (x *Experience) Learned(profile string, o *Offering) float64 {
 
 // rested returns an offering with the end of its rest, if it has one.
 func (x *Experience) rested(o *Offering, now unit.Time) *Offering {
-	from := max(x.Rests[Source{o.Pool, o.Name}], x.Rests[Source{o.Pool, ""}])
+	from := max(x.Rests[Source{Pool: o.Pool, Type: o.Name}], x.Rests[Source{Pool: o.Pool}])
 	if from <= now {
 		return o
 	}

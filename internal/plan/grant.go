@@ -29,6 +29,11 @@ type Grant struct {
 	Restore  unit.Duration      `json:"restore,omitempty"` // allowed to a task that goes on from saved work
 	Piece
 
+	// Of Tasks[0], if it checkpoints:
+	Saved unit.Duration `json:"saved,omitempty"` // the work in the last checkpoint that it has made while it ran
+	Since unit.Time     `json:"since,omitempty"` // when it went on from its last checkpoint, or will
+	Saves int           `json:"saves,omitempty"` // that have been ordered
+
 	Notice    unit.Duration `json:"notice,omitempty"`    // after its signal, if a drain has made that shorter than usual
 	Curfew    unit.Time     `json:"curfew,omitempty"`    // the latest end that another machine's runner may have been told
 	Abandoned unit.Time     `json:"abandoned,omitempty"` // when it is to be taken for lost, on an operator's word

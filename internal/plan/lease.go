@@ -42,7 +42,7 @@ func NewLease(s *site.Site, id job.ID, spec *job.Spec, window unit.Span) *Lease 
 	l := &Lease{Job: id, Spec: spec, Window: window, Parts: make([]Part, len(spec.Steps))}
 	for i := range l.Parts {
 		step := &spec.Steps[i]
-		l.Parts[i] = Part{Job: id, Spec: spec, Step: i, Costs: new(CostsOf(s, step, false)), After: step.After, Tasks: step.Tasks()}
+		l.Parts[i] = Part{Job: id, Spec: spec, Step: i, Costs: new(CostsOf(s, step, job.Evidence{})), After: step.After, Tasks: step.Tasks()}
 	}
 	return l
 }

@@ -12,7 +12,10 @@ type Piece struct {
 	Pauses []unit.Span   `json:"pauses,omitempty"` // those that have not ended, in which it takes no CPUs
 	Slept  unit.Duration `json:"slept,omitempty"`  // in the pauses that have ended
 	Warm   bool          `json:"warm,omitempty"`   // it has no stage, since an earlier task of its array staged the host
-	State  State         `json:"state,omitempty"`  // of a granted slot
+	// Exposed marks a granted slot on spot machines. It always has a cut, and nothing that is done in it is counted on
+	// until it has been saved, when From moves up.
+	Exposed bool  `json:"exposed,omitempty"`
+	State   State `json:"state,omitempty"` // of a granted slot
 }
 
 // Cut is a way to interrupt a task.
@@ -27,12 +30,13 @@ const (
 // State is how far a granted slot's piece has come.
 type State string
 
-// The states of a granted slot. A policy may change one only while it is Going, Freezing or Frozen.
+// The states of a granted slot. A policy may change one only while it is Going, Freezing, Frozen or Saving.
 const (
 	Going     State = ""
 	Shielded  State = "shielded"  // it has waited too long to be interrupted now
 	Freezing  State = "freezing"  // its first pause has been ordered
 	Frozen    State = "frozen"    // and confirmed, so its CPUs are idle
+	Saving    State = "saving"    // it has been ordered to save and go on
 	Signalled State = "signalled" // its cut has been ordered
 	Over      State = "over"      // it has no task left, and awaits release
 )

@@ -42,20 +42,25 @@ type Rental struct {
 	Number int       `json:"number"` // in its job, from 1
 	Pool   string    `json:"pool"`
 	Type   string    `json:"type"`
-	Span   unit.Span `json:"span"` // from its launch to its end
+	Zone   string    `json:"zone,omitempty"` // of a spot machine, which backs no promise: it has only exposed slots
+	Span   unit.Span `json:"span"`           // from its launch to its end
 	Ready  unit.Time `json:"ready"`
 	Keep   unit.Time `json:"-"` // in a Demand: a tactic wants it until then, even if it has no slot
 
 	// Once it has been launched, a plan may change only its end.
 	Machine ledger.MachineID `json:"machine,omitempty"`
 	Funded  unit.Duration    `json:"-"` // as in the ledger: money stays held for this long a life, whatever the plan
+	Reading ledger.Reading   `json:"-"`
 	State   ledger.State     `json:"-"`
 
 	Offering *Offering `json:"-"` // that Pool and Type name; the book fills it in
 }
 
-// Cost returns what the rental is billed if it ends as planned.
-func (r *Rental) Cost() unit.Money { return r.Offering.Tariff.Bill(r.Span.Length()) }
+// Cost returns the most that the rental is billed if it ends as planned.
+func (r *Rental) Cost() unit.Money { return r.Reading.Most(r.Offering.Tariff, r.Span.Length()) }
+
+// Source returns where the rental comes from.
+func (r *Rental) Source() Source { return Source{r.Pool, r.Type, r.Zone} }
 
 // Until returns a copy with another end.
 func (r *Rental) Until(end unit.Time) *Rental {
@@ -73,7 +78,9 @@ func (r *Rental) Works() unit.Span {
 func (r *Rental) Open() bool { return r.State != ledger.Returned }
 
 // Held returns what the rental takes of its job's budget.
-func (r *Rental) Held() unit.Money { return r.Offering.Tariff.Bill(max(r.Span.Length(), r.Funded)) }
+func (r *Rental) Held() unit.Money {
+	return r.Reading.Most(r.Offering.Tariff, max(r.Span.Length(), r.Funded))
+}
 
 // Offering is a machine type in a cloud, as one job may rent it.
 type Offering struct {
@@ -82,7 +89,8 @@ type Offering struct {
 	Cloud int           // its index in the site
 	Boot  unit.Duration // from a launch until it can work for the job, staging and set-up included
 	Stop  unit.Duration
-	From  unit.Time // none is launched before it, since the last launch failed
+	Bid   unit.Money // zero, unless it is for spot machines; its tariff is then at this price
+	From  unit.Time  // none is launched before it, since the last launch failed
 }
 
 // Rent returns a rental with no slots yet, which is launched at a time.
@@ -96,7 +104,8 @@ func (o *Offering) Rent(id job.ID, number int, launch unit.Time) *Rental {
 
 // Suits reports whether such a machine, if it were empty, could be a node of one of the step's tasks.
 func (o *Offering) Suits(step *job.Step) bool {
-	return o.Size.Covers(step.Need) && (!step.Tied || slices.Contains(step.SeenBy, o.Pool)) && (step.Pool == "" || step.Pool == o.Pool) &&
+	return o.Size.Covers(step.Need) && (o.Bid == 0 || step.Interrupt.MayRunAgain()) &&
+		(!step.Tied || slices.Contains(step.SeenBy, o.Pool)) && (step.Pool == "" || step.Pool == o.Pool) &&
 		(step.Need.GPUs == 0 || step.GPUType != "" && strings.EqualFold(step.GPUType, o.GPUType))
 }
 
@@ -120,16 +129,30 @@ func Offerings(s *site.Site, spec *job.Spec) []*Offering {
 	}
 	var offerings []*Offering
 	steps, staging := Shapes(spec), Staging(s, spec)
+	interruptible := slices.ContainsFunc(spec.Steps, func(step job.Step) bool { return step.Interrupt.MayRunAgain() })
 	for c := range s.Clouds {
 		cloud := &s.Clouds[c]
 		for t := range cloud.Types {
 			o := Offering{MachineType: &cloud.Types[t], Pool: cloud.Name, Cloud: c, Boot: cloud.Boot + staging, Stop: cloud.Stop}
-			if welcomes(spec, o.MachineType) && slices.ContainsFunc(steps, func(step *job.Step) bool { return o.Serves(s, step) }) {
+			if !welcomes(spec, o.MachineType) || !slices.ContainsFunc(steps, func(step *job.Step) bool { return o.Serves(s, step) }) {
+				continue
+			}
+			if !cloud.SpotOnly {
 				offerings = append(offerings, new(o))
+			}
+			if cloud.Spot != nil && interruptible {
+				offerings = append(offerings, o.onSpot(spec.MaxPrice, cloud.Spot.MaxPrice))
 			}
 		}
 	}
 	return offerings
+}
+
+// onSpot returns the offering in the spot market, at the lower of two bids or, if neither is given, the on-demand price.
+func (o Offering) onSpot(one, other unit.Money) *Offering {
+	o.Bid, o.MachineType = cmp.Or(min(one, other), one, other, o.Tariff.Hourly-o.Extras), new(*o.MachineType)
+	o.Tariff.Hourly = o.Bid + o.Extras
+	return &o
 }
 
 // Launchable returns the offerings of the pools that have a driver. The others can only be quoted.
@@ -146,16 +169,16 @@ func welcomes(spec *job.Spec, t *site.MachineType) bool {
 // Shapes returns the first of a job's steps of each kind, of those that differ in which machines suit them.
 func Shapes(spec *job.Spec) []*job.Step {
 	type shape struct {
-		pool, gpuType string
-		need          unit.Resources
-		nodes         int
-		tied          bool
+		pool, gpuType       string
+		need                unit.Resources
+		nodes               int
+		interruptible, tied bool
 	}
 	var steps []*job.Step
 	seen := map[shape]bool{}
 	for i := range spec.Steps {
 		step := &spec.Steps[i]
-		if key := (shape{step.Pool, step.GPUType, step.Need, step.Nodes, step.Tied}); !seen[key] {
+		if key := (shape{step.Pool, step.GPUType, step.Need, step.Nodes, step.Interrupt.MayRunAgain(), step.Tied}); !seen[key] {
 			steps, seen[key] = append(steps, step), true
 		}
 	}

@@ -118,7 +118,7 @@ func WhilePaused(need unit.Resources) unit.Resources {
 // Equal reports whether two segments book the same thing.
 func (s *Segment) Equal(o *Segment) bool {
 	return s == o || s.Span == o.Span && s.Job == o.Job && s.Step == o.Step && s.Grant == o.Grant &&
-		s.Width == o.Width && s.Rounds == o.Rounds && s.From == o.From && s.Cut == o.Cut && s.Warm == o.Warm && s.State == o.State &&
+		s.Width == o.Width && s.Rounds == o.Rounds && s.From == o.From && s.Cut == o.Cut && s.Warm == o.Warm && s.Exposed == o.Exposed && s.State == o.State &&
 		slices.Equal(s.Pauses, o.Pauses) && slices.Equal(s.Place, o.Place)
 }
 

@@ -76,7 +76,7 @@ func Expected(s *site.Site, spec *job.Spec, segments []*Segment) unit.Time {
 		step := &spec.Steps[segment.Step]
 		start = min(start, segment.Span.Start)
 		likely += float64(Likely(step).Times(segment.Slots()))
-		booked += float64(new(CostsOf(s, step, false)).In(segment).Length(0).Times(segment.Slots()))
+		booked += float64(new(CostsOf(s, step, job.Evidence{})).In(segment).Length(0).Times(segment.Slots()))
 	}
 	if likely == 0 {
 		return 0

@@ -10,7 +10,9 @@ import (
 
 	"charter/internal/plan"
 	"charter/internal/policy/admission"
+	"charter/internal/policy/checkpoint"
 	"charter/internal/policy/fleet"
+	"charter/internal/policy/market"
 	"charter/internal/policy/queue"
 )
 
@@ -33,6 +35,20 @@ var (
 		"budget-aware":   fleet.BudgetAware{},
 		"capacity-aware": fleet.CapacityAware{},
 	}}
+	markets = slot[plan.Market]{"market", "forecast", map[string]plan.Market{
+		"on-demand":        market.OnDemand{},
+		"greedy":           market.Greedy{},
+		"uniform-progress": market.UniformProgress{},
+		"forecast":         market.Forecast{},
+	}}
+	checkpoints = slot[plan.Checkpoint]{"checkpoint", "adaptive", map[string]plan.Checkpoint{
+		"none":        checkpoint.None{},
+		"hourly":      checkpoint.Hourly{},
+		"rising-edge": checkpoint.RisingEdge{},
+		"young":       checkpoint.Young{},
+		"eic":         checkpoint.EIC{},
+		"adaptive":    checkpoint.Adaptive{},
+	}}
 )
 
 type slot[P any] struct {
@@ -41,8 +57,6 @@ type slot[P any] struct {
 	policies map[string]P
 }
 
-func (s slot[P]) names() []string { return slices.Sorted(maps.Keys(s.policies)) }
-
 func (s slot[P]) choose(names map[string]string) P {
 	if name, found := names[s.name]; found {
 		return s.policies[name]
@@ -50,14 +64,32 @@ func (s slot[P]) choose(names map[string]string) P {
 	return s.policies[s.standard]
 }
 
+func (s slot[P]) describe() (name, standard string, names []string) {
+	return s.name, s.standard, slices.Sorted(maps.Keys(s.policies))
+}
+
+var slots = []interface {
+	describe() (name, standard string, names []string)
+}{admissions, queues, fleets, markets, checkpoints}
+
 // Names returns the names of the policies in each slot.
 func Names() map[string][]string {
-	return map[string][]string{admissions.name: admissions.names(), queues.name: queues.names(), fleets.name: fleets.names()}
+	all := map[string][]string{}
+	for _, s := range slots {
+		name, _, names := s.describe()
+		all[name] = names
+	}
+	return all
 }
 
 // Defaults returns the name of each slot's default policy.
 func Defaults() map[string]string {
-	return map[string]string{admissions.name: admissions.standard, queues.name: queues.standard, fleets.name: fleets.standard}
+	all := map[string]string{}
+	for _, s := range slots {
+		name, standard, _ := s.describe()
+		all[name] = standard
+	}
+	return all
 }
 
 // Check returns an error, with the choices, unless the slot has a policy of that name.
@@ -79,5 +111,8 @@ func Choose(names map[string]string) (plan.Policies, error) {
 	for _, slot := range slices.Sorted(maps.Keys(names)) {
 		errs = append(errs, Check(slot, names[slot]))
 	}
-	return plan.Policies{Admission: admissions.choose(names), Queue: queues.choose(names), Fleet: fleets.choose(names)}, errors.Join(errs...)
+	return plan.Policies{
+		Admission: admissions.choose(names), Queue: queues.choose(names), Fleet: fleets.choose(names),
+		Market: markets.choose(names), Checkpoint: checkpoints.choose(names),
+	}, errors.Join(errs...)
 }

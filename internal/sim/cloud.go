@@ -17,6 +17,7 @@ type clouds struct {
 	hosts    *hosts
 	machines map[ledger.MachineID]*Machine
 	agenda   heap.Heap[*Machine]
+	news     []feed
 	inUse    map[string]unit.Resources // of each pool's quota
 }
 
@@ -25,6 +26,8 @@ type Machine struct {
 	ledger.Machine // with times on the simulation's clock; Ready is Never unless it came up
 
 	due     unit.Time // of its launch or its boot, whichever is to come
+	warning unit.Time // when its reclaim is announced, if that is to come
+	market  market
 	fate    launchFate
 	skew    unit.Duration // of the clock in which its life is reported
 	journal []world.Event
@@ -43,20 +46,23 @@ func (c *clouds) do(order world.Order) {
 	h, row := c.hosts, order.For()
 	m := c.machines[row.ID]
 	if m == nil {
-		m = &Machine{Machine: ledger.Machine{ID: row.ID, Job: row.Job, Pool: row.Pool, Type: row.Type, Size: row.Size, Tariff: row.Tariff, State: ledger.Wished, Ready: unit.Never}}
+		m = &Machine{Machine: ledger.Machine{ID: row.ID, Job: row.Job, Pool: row.Pool, Type: row.Type, Size: row.Size, Tariff: row.Tariff, Zone: row.Zone, Bid: row.Bid, State: ledger.Wished, Ready: unit.Never, Doom: unit.Never}, warning: unit.Never}
 		c.machines[m.ID], m.executions = m, map[plan.GrantID]*execution{}
 		if rent, isRent := order.(world.Rent); isRent {
 			cloud, _ := h.site.CloudNamed(m.Pool)
 			m.fate = h.scene.launches(m, h.site.Clouds[cloud].Boot+plan.Staging(h.site, rent.Spec))
-			m.due = h.now.Add(m.fate.lag)
+			m.due, m.market = h.now.Add(m.fate.lag), marketOf(&h.site.Clouds[cloud], m)
 		}
 	}
-	if _, isRent := order.(world.Rent); m.State == ledger.Gone || isRent && row.Funded <= m.Funded {
+	if _, isRent := order.(world.Rent); m.State == ledger.Gone || isRent && row.Orders <= m.Orders {
 		for _, event := range m.journal {
 			h.scene.tell(m, event)
 		}
 	} else if isRent {
-		m.Funded = row.Funded
+		if m.Funded, m.Orders = row.Told, row.Orders; m.Billed {
+			m.Funded = max(m.Funded, h.now.Sub(m.Life.Start))
+			h.scene.tell(m, world.Confirmed{Machine: m.ID, Orders: m.Orders, Reading: m.reading(h.now)})
+		}
 		c.agenda.Push(m.next(), m)
 	} else {
 		c.end(m, ledger.GivenBack)
@@ -69,9 +75,9 @@ func (m *Machine) next() unit.Time {
 	case ledger.Wished:
 		return m.due
 	case ledger.Booting:
-		return min(m.due, m.Life.Start.Add(m.Funded))
+		return min(m.due, m.Life.Start.Add(m.Funded), m.warning, m.Doom)
 	case ledger.Up:
-		return m.Life.Start.Add(m.Funded)
+		return min(m.Life.Start.Add(m.Funded), m.warning, m.Doom)
 	}
 	return unit.Never
 }
@@ -84,6 +90,11 @@ func (c *clouds) step() {
 		return
 	case m.State == ledger.Wished:
 		c.launch(m)
+	case m.Doom == h.now:
+		c.end(m, ledger.Reclaimed)
+	case m.warning == h.now:
+		m.warning = unit.Never
+		c.report(m, world.Warned{Machine: m.ID, At: m.Doom.Add(h.skew)})
 	case m.Life.Start.Add(m.Funded) == h.now:
 		c.end(m, ledger.Unfunded)
 	default:
@@ -100,11 +111,14 @@ func (c *clouds) launch(m *Machine) {
 	switch cloud, _ := h.site.CloudNamed(m.Pool); {
 	case m.fate.refusal != "":
 		c.end(m, m.fate.refusal)
+	case m.Zone != "" && !m.market.At(h.now).Open(m.Bid):
+		c.end(m, ledger.NoCapacity)
 	case !h.site.Clouds[cloud].Quota.Amount().Covers(used):
 		c.end(m, ledger.OverQuota)
 	default:
 		c.inUse[m.Pool], m.skew = used, h.skew
 		m.State, m.Billed, m.Life.Start, m.due = ledger.Booting, true, h.now, h.now.Add(m.fate.boot)
+		m.foresee()
 		c.report(m, world.Launched{Machine: m.ID, At: h.now.Add(m.skew)})
 	}
 }
@@ -113,12 +127,14 @@ func (c *clouds) launch(m *Machine) {
 func (c *clouds) end(m *Machine, why ledger.Ending) {
 	h := c.hosts
 	for _, id := range slices.Sorted(maps.Keys(m.executions)) {
-		m.executions[id].vanish()
+		m.executions[id].vanish(why)
 	}
 	gone := world.Gone{Machine: m.ID, Billed: m.Billed, Ending: why}
 	if m.State, m.Ending = ledger.Gone, why; m.Billed {
 		m.Life.End, c.inUse[m.Pool] = h.now, c.inUse[m.Pool].Minus(site.QuotaFor(m.Size))
 		gone.Life = m.Life.Start.Add(m.skew).For(m.Life.Length())
+		m.Reading = m.reading(h.now)
+		gone.Amount = m.Reading.Amount
 	}
 	c.report(m, gone)
 }

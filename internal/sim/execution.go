@@ -2,6 +2,7 @@ package sim
 
 import (
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/unit"
 	"charter/internal/world"
@@ -39,6 +40,10 @@ type attempt struct {
 	code         int
 	frozenAt     unit.Time
 	signalled    bool
+	saving       world.Saved // the save that is under way, if it has a number
+	savedAt      unit.Time   // when that ends
+	kept         unit.Time   // for the scene's use
+	saves        int         // that have been ordered
 }
 
 func (x *execution) step() *job.Step { return &x.spec.Steps[x.Step] }
@@ -88,9 +93,13 @@ func (x *execution) leave() {
 func (x *execution) release() { x.report(world.Released{Grant: x.ID}) }
 
 // vanish ends the grant at once, since one of its machines is gone.
-func (x *execution) vanish() {
+func (x *execution) vanish(why ledger.Ending) {
+	result := job.Result{Outcome: job.Lost, ExitCode: -1}
+	if why == ledger.Reclaimed {
+		result.Outcome = job.Reclaimed
+	}
 	if x.closed = true; x.alive {
-		x.finish(job.Result{Outcome: job.Lost, ExitCode: -1})
+		x.finish(result)
 	}
 	x.enter("")
 	x.wake = unit.Never
@@ -129,9 +138,14 @@ func (x *execution) review() {
 // watch ends the attempt, or waits for the next thing that can happen to it.
 func (x *execution) watch() {
 	h := x.hosts
+	if x.saving.Number != 0 && x.savedAt <= h.now {
+		h.scene.saved(x, x.saving)
+		x.report(x.saving)
+		x.saving.Number = 0
+	}
 	end, result := x.ending()
 	switch {
-	case x.signalled || x.phase == Paused:
+	case x.signalled || x.phase == Paused || x.saving.Number != 0:
 	case h.now < x.works:
 		x.enter(Restoring)
 	default:
@@ -143,6 +157,9 @@ func (x *execution) watch() {
 	}
 	if h.now < x.works {
 		end = min(end, x.works)
+	}
+	if x.saving.Number != 0 {
+		end = min(end, x.savedAt)
 	}
 	if closing := x.StartBy.Add(-h.skew); len(x.Tasks) > 1 && closing > h.now {
 		end = min(end, closing)
@@ -205,7 +222,9 @@ func (x *execution) interrupt(order world.Interrupt) {
 		return
 	}
 	result, took := job.Result{Outcome: job.Interrupted, Ran: h.now.Sub(x.since), Killed: order.Kill}, unit.Duration(0)
-	if !order.Kill && x.step().Interrupt != job.Checkpoint {
+	if x.saving.Number != 0 && !order.Kill {
+		took, result.Killed = x.savedAt.Sub(h.now), true // that save tells of itself
+	} else if !order.Kill && x.step().Interrupt != job.Checkpoint {
 		took = h.scene.lag(order.Notice)
 	} else if saves, delay := h.scene.saves(&x.Grant); saves && !order.Kill && h.now > x.works {
 		x.enter(Saving)
@@ -213,6 +232,24 @@ func (x *execution) interrupt(order world.Interrupt) {
 		result.Saved, result.Killed = took <= order.Notice, took > order.Notice
 	}
 	x.closed, x.signalled, x.cut, x.cutAt = true, true, result, h.now.Add(min(took, order.Notice))
+	x.review()
+}
+
+// save has the task save and go on. Its work and its time limit stand still meanwhile.
+func (x *execution) save(order world.Save) {
+	h := x.hosts
+	if !x.alive || x.closed || order.Number <= x.saves {
+		return
+	}
+	saves, delay := h.scene.saves(&x.Grant)
+	saved := world.Saved{Grant: x.ID, Task: x.Tasks[0].Index, Number: order.Number, Ran: h.now.Sub(x.since), Failed: !saves || h.now <= x.works}
+	if x.saves = order.Number; saved.Failed {
+		x.report(saved)
+		return
+	}
+	saved.Took = h.site.Save + h.useDisks(x) + delay
+	x.saving, x.savedAt, x.since, x.exit = saved, h.now.Add(saved.Took), x.since.Add(saved.Took), x.exit.Add(saved.Took)
+	x.enter(Saving)
 	x.review()
 }
 

@@ -73,12 +73,18 @@ func (r *Result) machineRows(write func(...string)) {
 		write(strconv.Itoa(number), text(r.Site.Pools[host.Pool].Name), text(host.Name), "", "", "", "", "", "", "", "", "")
 	}
 	for i := range r.Rented {
-		m, ready := &r.Rented[i], ""
+		m, ready, market, endedBy := &r.Rented[i], "", "on-demand", "scheduler"
+		if m.Zone != "" {
+			market = "spot"
+		}
+		if m.Ending == ledger.Reclaimed {
+			endedBy = "provider"
+		}
 		if m.Ready != unit.Never {
 			ready = moment(m.Ready)
 		}
-		write(strconv.Itoa(r.number(m.ID)), text(m.Pool), text(ledger.Name(m.Pool, m.ID)), text(r.Workload.Jobs[m.For].Name), text(m.Type), "", "on-demand",
-			moment(m.Life.Start), ready, moment(m.Life.End), "scheduler", dollars(m.Spent(unit.Never)))
+		write(strconv.Itoa(r.number(m.ID)), text(m.Pool), text(ledger.Name(m.Pool, m.ID)), text(r.Workload.Jobs[m.For].Name), text(m.Type), text(m.Zone), market,
+			moment(m.Life.Start), ready, moment(m.Life.End), endedBy, dollars(m.Spent(unit.Never)))
 	}
 }
 

@@ -29,6 +29,8 @@ type scene interface {
 	// began and ended bracket an attempt.
 	began(*execution)
 	ended(*execution, job.Result)
+	// saved says that a save which a task goes on from is complete.
+	saved(*execution, world.Saved)
 	// launches returns how the launch of a machine will go, given the time that is booked for its boot.
 	launches(*Machine, unit.Duration) launchFate
 	// tell is report for a machine.
@@ -62,7 +64,7 @@ func newHosts(s *site.Site, scene scene) *hosts {
 		scene: scene, site: s, executions: map[plan.GrantID]*execution{},
 		images: map[string]ranges.Set{}, checkpoints: map[taskID]ranges.Set{}, diskFree: map[int]unit.Time{},
 	}
-	h.clouds = clouds{hosts: h, machines: map[ledger.MachineID]*Machine{}, inUse: map[string]unit.Resources{}}
+	h.clouds = clouds{hosts: h, machines: map[ledger.MachineID]*Machine{}, inUse: map[string]unit.Resources{}, news: feedsOf(s)}
 	return h
 }
 
@@ -82,6 +84,8 @@ func (h *hosts) do(effect world.Effect) {
 		with(e.Grant, func(x *execution) { x.cutShort(job.Stopped, h.now.Add(h.scene.lag(h.site.Stop))) })
 	case world.Interrupt:
 		with(e.Grant, func(x *execution) { x.interrupt(e) })
+	case world.Save:
+		with(e.Grant, func(x *execution) { x.save(e) })
 	case world.Freeze:
 		with(e.Grant, func(x *execution) { x.freeze(e.Pause) })
 	case world.Thaw:

@@ -41,6 +41,9 @@ func Replay(w *workload.Workload, s *site.Site, policies plan.Policies, progress
 	for next := 0; ; {
 		if len(r.inbox) == 0 {
 			r.now = min(r.hosts.next(), r.engine.Wake())
+			if !r.engine.Idle() {
+				r.now = min(r.now, r.hosts.clouds.nextNews())
+			}
 		}
 		if next < len(w.Jobs) {
 			r.now = min(r.now, w.Jobs[next].Submit)
@@ -88,6 +91,7 @@ func (r *replay) hear() {
 		r.engine.Step(r.now, event)
 	}
 	r.inbox = r.inbox[:0]
+	r.hosts.clouds.publish(func(news world.Event) { r.engine.Step(r.now, news) })
 }
 
 // submit asks for a job, and waits for the answer, which takes no virtual time.
@@ -166,9 +170,10 @@ func (r *replay) fate(g *plan.Grant, _ job.Task) (unit.Duration, int) {
 
 func (r *replay) lag(booked unit.Duration) unit.Duration { return booked }
 
-// report leaves out that a task has begun, which only a user who looks, or a restarted server, needs to know.
-func (r *replay) report(_ *execution, event world.Event) {
-	if _, began := event.(world.Began); !began {
+// report leaves out that a task has begun, which only a user who looks, a restarted server or a checkpoint policy
+// needs to know.
+func (r *replay) report(x *execution, event world.Event) {
+	if _, began := event.(world.Began); !began || x.Exposed {
 		r.inbox = append(r.inbox, event)
 	}
 }
@@ -207,16 +212,18 @@ func (r *replay) numbers(x *execution) ranges.Set {
 	return numbers
 }
 
+func (r *replay) saved(x *execution, _ world.Saved) { x.kept = r.hosts.now }
+
 func (r *replay) began(*execution) {}
 
 func (r *replay) ended(x *execution, result job.Result) {
-	if r.Jobs[r.index[x.Job-1]].Finish = r.hosts.now; result.Outcome != job.Interrupted {
+	if r.Jobs[r.index[x.Job-1]].Finish = r.hosts.now; result.Outcome != job.Interrupted && result.Outcome != job.Reclaimed {
 		return
 	}
 	if result.Span.Length() > 0 {
 		r.Interruptions++
 	}
 	if !result.Saved {
-		r.wasted += float64(float64(x.Size.CPUs) * float64(x.step().Nodes) * seconds(max(0, r.hosts.now.Sub(x.works))))
+		r.wasted += float64(float64(x.Size.CPUs) * float64(x.step().Nodes) * seconds(max(0, r.hosts.now.Sub(max(x.works, x.kept)))))
 	}
 }

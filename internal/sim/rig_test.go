@@ -279,6 +279,11 @@ func (r *rig) tell(m *Machine, event world.Event) {
 
 func (r *rig) launches(m *Machine, boot unit.Duration) launchFate { return r.launching(m, boot) }
 
+func (r *rig) saved(x *execution, saved world.Saved) {
+	r.witness.kept(x, saved.Ran)
+	r.narrate(x, "has saved")
+}
+
 func (r *rig) saves(g *plan.Grant) (bool, unit.Duration) { return r.saving(g) }
 
 func (r *rig) enters(x *execution, phase Phase) {

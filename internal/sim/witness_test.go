@@ -115,7 +115,8 @@ func (w *witness) ended(x *execution, result job.Result) {
 	w.require(outcome != job.Interrupted || x.step().Interrupt.MayRunAgain(), "task %v may not be interrupted", x.task())
 	switch {
 	case result.Saved:
-		w.saved[x.task()] = x.Tasks[0].Worked + result.Ran - x.works.Sub(x.since)
+		w.kept(x, result.Ran)
+	case x.Exposed && (outcome == job.Interrupted || outcome == job.Reclaimed): // nothing counted on it
 	case outcome == job.Interrupted:
 		countedOn := x.step().Trust || row.Progress[x.Step].Proved
 		w.unlucky[x.Job] = w.unlucky[x.Job] || countedOn && w.disk.grants[x.ID].Cut == plan.Signal
@@ -125,6 +126,11 @@ func (w *witness) ended(x *execution, result job.Result) {
 	delete(w.running, x.ID)
 	w.attempts[x.task()] = append(w.attempts[x.task()], outcome)
 	w.finished[x.Job] = w.clock()
+}
+
+// kept notes a checkpoint that was made after an attempt had run for a time.
+func (w *witness) kept(x *execution, ran unit.Duration) {
+	w.saved[x.task()] = x.Tasks[0].Worked + x.Speed.Unscale(ran-x.works.Sub(x.began))
 }
 
 func (w *witness) checkAnswer(a world.Answer) {

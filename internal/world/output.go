@@ -6,6 +6,7 @@ import (
 	"charter/internal/job"
 	"charter/internal/ledger"
 	"charter/internal/plan"
+	"charter/internal/price"
 	"charter/internal/ranges"
 	"charter/internal/site"
 	"charter/internal/unit"
@@ -32,6 +33,7 @@ type Records struct {
 	Hosts       []HostRecord
 	Machines    []*ledger.Machine // for recovery, all that are not Gone, whether or not their jobs have finished
 	Paces       []PaceRecord      // a later one replaces an earlier for the same trial
+	Sightings   []Sighting        // new ones; for recovery, the latest, in order
 	LastJob     job.ID
 	LastGrant   plan.GrantID
 	LastMachine ledger.MachineID
@@ -42,6 +44,12 @@ type JobRecord struct {
 	Job     *job.Job
 	Plan    func() plan.Plan // nil if it has none. A large plan takes time to list, and a replay stores none
 	NewSpec bool             // the job is new, or its Spec has been replaced
+}
+
+// Sighting is what a launch or a reclaim has shown of a spot market whose availability is not published.
+type Sighting struct {
+	plan.Source
+	price.Point
 }
 
 // PaceRecord is what has been learned of a profile's speed.
@@ -157,6 +165,7 @@ type Answer struct {
 	Rentals  []*plan.Rental  // by number
 	AtMost   unit.Money      // the cap: the job's budget, unless nothing could ever be rented for it
 	Cost     unit.Money      // that is expected
+	Stance   *plan.Stance    // of a job that will use spot machines, from which a range can be worked out
 	Moved    int             // how many other jobs' plans were changed for it
 
 	Reason string // of a refusal

@@ -26,8 +26,9 @@ type Order interface {
 	For() *ledger.Machine
 }
 
-// Rent orders a machine to be launched and made ready for a job, to live for Machine.Funded. For a machine that
-// the provider knows, it launches nothing anew: it lets it live that long, and has its reports sent again.
+// Rent orders a machine to be launched and made ready for a job, to live for Machine.Told. For a machine that
+// the provider knows, it launches nothing anew: it lets it live that long, which may be less than it was told
+// before, and has its reports sent again.
 type Rent struct {
 	Machine ledger.Machine
 	Spec    *job.Spec
@@ -64,9 +65,11 @@ type Gone struct {
 	Detail  string
 }
 
-// Charged reports what a spot machine has cost so far. It answers each Rent for a machine that has been launched.
-type Charged struct {
+// Confirmed answers a Rent for a machine that has been launched, once the machine will live no longer than it says.
+// For a spot machine it tells what that has cost so far.
+type Confirmed struct {
 	Machine ledger.MachineID
+	Orders  int // as in the order
 	ledger.Reading
 }
 
@@ -87,7 +90,7 @@ func (Rent) effect()     {}
 func (GiveBack) effect() {}
 func (Launched) event()  {}
 func (Booted) event()    {}
-func (Charged) event()   {}
+func (Confirmed) event() {}
 func (Warned) event()    {}
 func (Seen) event()      {}
 func (Gone) event()      {}

@@ -28,7 +28,7 @@ type rig struct {
 func rehearse(t *testing.T, play func(*rig)) {
 	synctest.Test(t, func(t *testing.T) {
 		r := &rig{T: t, events: make(chan world.Event, 100)}
-		r.row = ledger.Machine{ID: 1, Ordered: unit.FromTime(time.Now()), Funded: 10 * unit.Second, Tariff: price.Tariff{Hourly: 3600, Unit: unit.Second}}
+		r.row = ledger.Machine{ID: 1, Ordered: unit.FromTime(time.Now()), Told: 10 * unit.Second, Tariff: price.Tariff{Hourly: 3600, Unit: unit.Second}}
 		r.Provider = New(Config{
 			Folder: filepath.Join(t.TempDir(), "records"), Boot: 2 * unit.Second, Log: slog.New(slog.DiscardHandler),
 			Report: func(event world.Event) { r.events <- event }, Busy: func(ledger.MachineID) bool { return r.busy.Load() },
@@ -80,7 +80,7 @@ func TestAMachineLivesAsLongAsItWasLastTold(t *testing.T) {
 		r.rent()
 		r.expect(1, r.launched())
 		r.expect(1, booted)
-		r.row.Funded = 20 * unit.Second
+		r.row.Told = 20 * unit.Second
 		r.rent()
 		r.expect(17, r.launched(), booted)
 		r.expect(1, r.gone(20, ledger.Unfunded))
@@ -111,7 +111,7 @@ func TestAMachineEndsWithNoServer(t *testing.T) {
 		r.expect(0, r.launched())
 		r.crash(60)
 		r.busy.Store(true)
-		r.row.Funded = unit.Hour
+		r.row.Told = unit.Hour
 		r.rent()
 		r.expect(5, r.launched())
 		r.busy.Store(false)

@@ -45,10 +45,10 @@ func (r Record) after(order world.Order, now unit.Time, boot unit.Duration) Reco
 	case r.Ending == "" && !rent:
 		r.Ending = ledger.GivenBack
 	case r.Ending == "":
-		r.Billed, r.Life, r.Ready, r.Ending = true, now.For(order.For().Funded), r.Ordered.Add(boot), ledger.Unfunded
+		r.Billed, r.Life, r.Ready, r.Ending = true, now.For(order.For().Told), r.Ordered.Add(boot), ledger.Unfunded
 	case r.Ending != ledger.Unfunded || now >= r.Life.End: // nothing brings it back
 	case rent:
-		r.Life.End = max(r.Life.End, r.Life.Start.Add(order.For().Funded))
+		r.Life.End = max(r.Life.End, r.Life.Start.Add(order.For().Told))
 	default:
 		r.Life.End, r.Ending = max(now, r.Life.Start), ledger.GivenBack
 	}

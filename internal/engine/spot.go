@@ -1,0 +1,268 @@
+package engine
+
+import (
+	"cmp"
+	"slices"
+
+	"charter/internal/book"
+	"charter/internal/guard"
+	"charter/internal/job"
+	"charter/internal/ledger"
+	"charter/internal/plan"
+	"charter/internal/unit"
+	"charter/internal/world"
+)
+
+// spotMachines returns a job's spot machines that may be given work.
+func (e *Engine) spotMachines(r *record) (machines []*book.Machine) {
+	for _, rental := range e.book.Rentals(r.ID) {
+		if rental.Zone != "" && rental.Open() {
+			machines = append(machines, e.book.Machine(r.ID, rental.Number))
+		}
+	}
+	return machines
+}
+
+// readySteps returns a job's steps that have a task ready, those that its fallback would start first first.
+func (e *Engine) readySteps(r *record) (steps []int) {
+	for i := range r.steps {
+		if e.ready(r, i) {
+			steps = append(steps, i)
+		}
+	}
+	start := func(i int) unit.Time {
+		if waiting := e.book.Waiting(r.ID, i); len(waiting) > 0 {
+			return waiting[0].Span.Start
+		}
+		return unit.Never
+	}
+	slices.SortStableFunc(steps, func(a, b int) int { return cmp.Compare(start(a), start(b)) })
+	return steps
+}
+
+// stay returns how long an exposed slot takes to see a task through, and the least that is of any use to it.
+func stay(c *plan.Costs, from unit.Duration) (whole, least unit.Duration) {
+	if whole = c.Length(from) + c.LastCall(); c.Interrupt != job.Checkpoint {
+		return whole, whole
+	}
+	return whole, min(whole, c.Lead(from)+max(c.Stretch(), c.Move+c.Restore-from+1)+c.LastCall())
+}
+
+// reach tries to book something for as long as it can, by halves, down to a least length. Money or quota may be
+// short of the whole, and what is left of that grows as work is saved.
+func reach(whole, least unit.Duration, book func(unit.Duration) bool) bool {
+	for length := whole; length >= least; length = max(length/2, least) {
+		if booked := book(length); booked || length == least {
+			return booked
+		}
+	}
+	return false
+}
+
+// lengthen adds to a change what keeps the machines of a place until a slot there has ended.
+func (e *Engine) lengthen(change *plan.Change, s *plan.Segment) {
+	for _, share := range s.Place {
+		m := e.book.Machine(s.Job, share.Rental)
+		if end := s.Span.End.Add(m.Offering.Stop); end > m.Span.End {
+			change.DropRentals, change.AddRentals = append(change.DropRentals, m.Rental), append(change.AddRentals, m.Until(end))
+		}
+	}
+}
+
+// room returns how long a slot on a rented machine may be if its job's plan starts at a time.
+func (e *Engine) room(s *plan.Segment, from, until unit.Time) unit.Duration {
+	return until.Sub(from) - e.book.Machine(s.Job, s.Place[0].Rental).Offering.Stop
+}
+
+// startOnSpot starts a job's ready tasks wherever its spot machines have room.
+func (e *Engine) startOnSpot(r *record) {
+	machines := slices.DeleteFunc(e.spotMachines(r), func(m *book.Machine) bool { return !m.Vacant(unit.Resources{CPUs: 1}) })
+	if len(machines) == 0 {
+		return
+	}
+	for _, i := range e.readySteps(r) {
+		e.startAll(r, i, func(r *record, i int) bool {
+			step, slot := &r.Spec.Steps[i], plan.Segment{Job: r.ID, Step: i, Piece: plan.Piece{From: r.Worked(i), Cut: plan.Signal, Exposed: true}}
+			for _, m := range machines {
+				if len(slot.Place) < step.Nodes && m.Vacant(step.Need) {
+					slot.Place = append(slot.Place, plan.Share{Rental: m.Number, Nodes: 1})
+				}
+			}
+			if len(slot.Place) < step.Nodes {
+				return false
+			}
+			whole, least := stay(e.book.CostsIn(&slot), slot.From)
+			return reach(min(whole, e.room(&slot, e.now, r.ride.until)), least, func(length unit.Duration) bool {
+				s, change := slot, plan.Change{}
+				s.Span = e.now.For(length)
+				e.lengthen(&change, &s)
+				return e.start(r, i, &s, change)
+			})
+		})
+	}
+}
+
+// prolong lets exposed tasks run on, until they are done or their job's plan starts.
+func (e *Engine) prolong(r *record, grants ...*grant) {
+	for _, g := range grants {
+		if !g.Exposed || g.Span.End >= r.ride.until || g.State != plan.Going && g.State != plan.Saving || e.doomed(g) {
+			continue
+		}
+		old := e.book.Granted(g.ID)
+		c := e.book.CostsIn(old)
+		whole, _ := stay(c, g.Saved)
+		if whole -= c.Lead(g.Saved); g.State == plan.Saving {
+			whole += c.Notice
+		}
+		more := min(g.Since.Add(whole).Sub(old.Span.End), e.room(old, old.Span.End, r.ride.until))
+		reach(more, max(1, min(more, c.Stretch())), func(more unit.Duration) bool {
+			s := *old
+			s.Span.End = s.Span.End.Add(more)
+			change := plan.Change{Drop: []*plan.Segment{old}, Add: []*plan.Segment{&s}}
+			if e.lengthen(&change, &s); e.book.Commit(e.now, change) != nil {
+				return false
+			}
+			e.moved(change, 0)
+			return true
+		})
+	}
+}
+
+// launchSpot launches machines in the chosen zone for the tasks that could be on them by a time, and reports
+// whether it launched any.
+func (e *Engine) launchSpot(r *record, until unit.Time) (launched bool) {
+	f := r.ride
+	if f.choice.Zone < 0 || f.choice.Zone >= len(f.outlets) || !e.zone(f.outlets[f.choice.Zone]).Open {
+		return false
+	}
+	o, machines := f.outlets[f.choice.Zone], e.spotMachines(r)
+	wanted, least := e.lacksSpot(r, o.offering, machines)
+	life := o.offering.Boot + e.site.Start + least + o.offering.Stop
+	number := 1
+	for _, rental := range e.book.Rentals(r.ID) {
+		number = rental.Number + 1
+	}
+	for ; wanted > 0 && e.now.Add(life) <= until && e.hasQuota(o.offering); wanted, number = wanted-1, number+1 {
+		rental := o.offering.Rent(r.ID, number, e.now).Until(e.now.Add(life))
+		rental.Zone = o.source.Zone
+		if rental = e.book.Restate(r.ID, rental); e.book.Commit(e.now, plan.Change{AddRentals: []*plan.Rental{rental}}) != nil {
+			e.fallShort(r, o, rental)
+			break
+		}
+		e.rent(e.book.Machine(r.ID, number))
+		launched = true
+	}
+	return launched
+}
+
+// fallShort stops a job with no fallback whose money does not cover another machine, once it has none.
+func (e *Engine) fallShort(r *record, o outlet, rental *plan.Rental) {
+	if r.Unbacked() && !e.book.Rents(r.ID) && r.Fleet.Spent+rental.Held() > r.Spec.Budget {
+		var rest unit.Duration
+		for i := range r.steps {
+			rest += o.offering.Speed(&r.Spec.Steps[i]).Scale(r.Spec.Steps[i].Limit.Times(r.Waiting(i)) - r.Worked(i))
+		}
+		e.book.Ration(r.ID, r.Fleet.Spent+rental.Held()+o.offering.Tariff.Bill(rest))
+		e.assess(r, "spot prices or reclaims have used up its budget")
+	}
+}
+
+// lacksSpot returns how many more machines of a kind a job has use for, and the least time that one must work for.
+func (e *Engine) lacksSpot(r *record, o *plan.Offering, machines []*book.Machine) (wanted int, least unit.Duration) {
+	coming := map[int]int{} // by step: the tasks that run, and will want another machine
+	for _, g := range r.grants {
+		if s := e.book.Granted(g.ID); g.Machines != nil && (g.State == plan.Signalled || e.doomed(g) || guard.Movable(e.book, e.now, s)) {
+			coming[g.Step]++
+		}
+	}
+	var idle []unit.Resources
+	for _, m := range machines {
+		if m.Idle().CPUs > 0 {
+			idle = append(idle, m.Idle())
+		}
+	}
+	var work float64 // in machines' time
+	for i := range r.steps {
+		step, tasks := &r.Spec.Steps[i], coming[i]
+		if r.steps[i].blockers == 0 {
+			tasks += min(r.Waiting(i), step.AtOnce()-r.steps[i].grants)
+		}
+		if tasks <= 0 || !o.Suits(step) {
+			continue
+		}
+		c := e.book.Costs(r.ID, i).Rented(o.Speed(step))
+		_, stays := stay(&c, r.Worked(i))
+		least, work = max(least, stays), work+float64(tasks*step.Nodes)*float64(c.Length(0))/float64(o.Size.Holds(step.Need))
+		abreast := map[bool]int{true: o.Size.Holds(step.Need), false: 1}[step.Nodes == 1]
+		nodes := tasks * step.Nodes
+		for n := 0; n < len(idle) && nodes > 0; n++ {
+			fit := min(nodes, abreast, idle[n].Holds(step.Need))
+			nodes, idle[n] = nodes-fit, idle[n].Minus(step.Need.Times(fit))
+		}
+		if wanted += (nodes + abreast - 1) / abreast; nodes%abreast > 0 {
+			idle = append(idle, o.Size.Minus(step.Need.Times(nodes%abreast)))
+		}
+	}
+	return min(wanted, e.widest(r, o, work)-len(machines)), least
+}
+
+// widest returns the most spot machines that a job should hold: enough to keep up with its fallback, and more only
+// if each has work for several times its boot, and for its billing unit.
+func (e *Engine) widest(r *record, o *plan.Offering, work float64) int {
+	var cpus unit.CPUs
+	for _, rental := range e.book.Rentals(r.ID) {
+		if rental.Zone == "" && rental.Open() {
+			cpus += rental.Offering.Size.CPUs
+		}
+	}
+	most := max(int((cpus+o.Size.CPUs-1)/o.Size.CPUs), int(work/float64(o.Tariff.Paid(4*o.Boot+1))))
+	for i := range r.steps {
+		most = max(most, r.Spec.Steps[i].Nodes)
+	}
+	return most
+}
+
+// doomed reports whether the reclaim of one of a grant's machines has been announced.
+func (e *Engine) doomed(g *grant) bool {
+	return g.Exposed && slices.ContainsFunc(g.Machines, func(id ledger.MachineID) bool { return e.machines[id] == nil || e.machines[id].Doom != 0 })
+}
+
+// awaitsWork reports whether an idle spot machine is kept: briefly, for a task that waits or is on its way.
+func (e *Engine) awaitsWork(r *record, m *book.Machine) bool {
+	coming := func(g *grant) bool {
+		return g.Machines != nil && (!g.Exposed || g.State == plan.Signalled || e.doomed(g))
+	}
+	if !r.rides() || !r.ride.choice.Spot || r.ride.barred > e.now || !r.waits() && !slices.ContainsFunc(r.grants, coming) {
+		return false
+	}
+	patience := m.Offering.Boot/2 + unit.Minute
+	for _, g := range r.grants {
+		patience = max(patience, 2*e.book.Costs(r.ID, g.Step).LastCall())
+	}
+	if brief := m.Until(max(e.now, m.Ready).Add(patience + m.Offering.Stop)); brief.Span.End < m.Span.End {
+		e.book.Note(brief)
+		e.touch(r)
+	}
+	return m.Works().End > e.now
+}
+
+// warned has the tasks on a spot machine save at the last moment before its reclaim, and lets none start there.
+func (e *Engine) warned(ev world.Warned) {
+	m := e.machines[ev.Machine]
+	if m == nil || m.Doom != 0 {
+		return
+	}
+	m.Doom, e.experience.Rests[m.source()] = max(ev.At, 1), ev.At
+	e.touchMachine(m)
+	if booked := e.book.Machine(m.Job, m.Rental); booked != nil {
+		e.book.Note(closed(booked.Rental))
+		for _, s := range slices.Clone(booked.Granted) {
+			if cut := *s; cut.Span.End > ev.At {
+				cut.Span.End = max(ev.At, e.now)
+				e.book.Amend(&cut)
+				e.sync(e.grants[s.Grant], &cut)
+			}
+		}
+		e.reconsider(e.jobs[m.Job])
+	}
+}

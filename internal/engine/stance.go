@@ -1,0 +1,93 @@
+package engine
+
+import (
+	"slices"
+
+	"charter/internal/job"
+	"charter/internal/ledger"
+	"charter/internal/plan"
+	"charter/internal/unit"
+)
+
+// stance returns how a job stands that has some grants, a plan to fall back on, and markets to choose from.
+func (e *Engine) stance(j *job.Job, grants []*grant, fallback plan.Plan, outlets []outlet) *plan.Stance {
+	s := &plan.Stance{Now: e.now, Began: max(j.Submitted, j.Spec.Start), Due: unit.Never, Spare: j.Spec.Budget - j.Fleet.Spent - e.book.Held(j.ID)}
+	if j.Spec.Promised() {
+		_, s.Due = plan.Terms(e.site, j.Spec, j.Submitted)
+	}
+	for _, o := range outlets {
+		s.Zones, s.Boot = append(s.Zones, e.zone(o)), max(s.Boot, o.offering.Boot+e.site.Start)
+	}
+	for i := range j.Spec.Steps {
+		switch c := e.book.Costs(j.ID, i); {
+		case j.Unplaced(i)+j.Progress[i].Running == 0:
+		case c.Interrupt == job.Checkpoint:
+			s.Save, s.Restore = max(s.Save, c.Tail(plan.Signal)), max(s.Restore, c.Move+c.Restore)
+		case c.Interrupt == job.Restart:
+			s.Stake = max(s.Stake, c.Limit)
+		}
+	}
+	e.measureWork(s, j, grants, fallback)
+	if s.Whole = max(j.Fleet.Whole, s.Left); s.Left+s.Unsaved > 0 && !j.Unbacked() {
+		onDemand := plan.Plan{Rentals: slices.DeleteFunc(slices.Clone(fallback.Rentals), func(r *plan.Rental) bool { return r.Zone != "" || !r.Open() })}
+		s.Hourly = hourly(onDemand)
+	}
+	for _, r := range fallback.Rentals {
+		if r.Machine == 0 || !r.Open() {
+			continue
+		}
+		held := &s.OnDemand
+		if r.Zone != "" {
+			held, s.In = &s.Spot, max(0, slices.IndexFunc(outlets, func(o outlet) bool { return o.source == r.Source() }))
+		}
+		if *held = max(*held, plan.Booting); r.State == ledger.Up {
+			*held = plan.Working
+		}
+	}
+	return s
+}
+
+// measureWork fills in how long a job has yet to work, and how much of what it has done is unsaved.
+func (e *Engine) measureWork(s *plan.Stance, j *job.Job, grants []*grant, fallback plan.Plan) {
+	works, end := unit.Never, plan.End(fallback.Segments)
+	for _, slot := range fallback.Segments {
+		c := e.book.Costs(j.ID, slot.Step).Rented(0)
+		works = min(works, slot.Span.Start.Add(c.Lead(slot.From)))
+	}
+	unsaved, exposed, tasks := unit.Duration(unit.Never), 0, 0
+	for _, g := range grants {
+		switch {
+		case g.State == plan.Over:
+		case g.Exposed:
+			unsaved, exposed = min(unsaved, max(0, e.now.Sub(g.Since))), exposed+1
+		case g.Cut == "":
+			works, end = min(works, g.Since), max(end, g.Span.End)
+		}
+	}
+	for i := range j.Spec.Steps {
+		tasks += j.Unplaced(i) + j.Progress[i].Running
+		if j.Unbacked() { // it has no plan to go by
+			works, end = 0, max(end, unit.Time(j.Spec.Steps[i].Limit-j.Worked(i)))
+		}
+	}
+	if s.Left = end.Sub(works); !j.Unbacked() {
+		s.Left = max(0, end.Sub(max(e.now, works)))
+	}
+	// The fallback is the shorter for what runs on spot only if all of it does.
+	if exposed > 0 && exposed == tasks {
+		s.Unsaved = min(unsaved, s.Left)
+		s.Left -= s.Unsaved
+	}
+}
+
+// hourly returns what a plan's rentals cost an hour, from the first launch to the last end.
+func hourly(p plan.Plan) unit.Money {
+	span := unit.Span{Start: unit.Never}
+	for _, r := range p.Rentals {
+		span = unit.Span{Start: min(span.Start, r.Span.Start), End: max(span.End, r.Span.End)}
+	}
+	if span.Length() <= 0 {
+		return 0
+	}
+	return unit.Money(unit.MulDivUp(int64(p.Bill()), int64(unit.Hour), int64(span.Length())))
+}
