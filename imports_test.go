@@ -15,9 +15,9 @@ import (
 // layers lists the packages from the bottom up. A package may import those before it, and its own parts.
 var layers = []string{
 	"unit", "ranges", "heap", "spelling", "format/yamlfile", "format/textfile", "format/table",
-	"calendar", "job", "price", "format/history", "site", "ledger", "plan", "place", "fleet", "policy",
+	"calendar", "job", "price", "format/history", "site", "ledger", "plan", "place", "fleet", "policy", "expect",
 	"book", "guard", "queue", "admit", "world", "engine", "workload", "format", "sim",
-	"home", "cargo", "sshlink", "runner", "probe", "driver", "provider", "store", "api", "client", "launch", "server", "cli", "cmd", "e2e", "bench",
+	"home", "cargo", "sshlink", "runner", "probe", "driver", "provider", "store", "api", "client", "launch", "server", "chart", "cli", "cmd", "e2e", "bench",
 }
 
 // core is what the engine is made of. The same events must give the same output.

@@ -7,7 +7,7 @@ import "charter/internal/plan"
 func atOnce(s *plan.Stance) plan.Choice {
 	switch {
 	case s.Spot != plan.None:
-		return plan.Choice{Spot: true, Zone: s.In, OnDemand: s.Spot == plan.Booting && s.OnDemand == plan.Working}
+		return keep(s)
 	case s.OnDemand == plan.None:
 		return seek(s, plan.Choice{OnDemand: s.Hourly > 0})
 	}
@@ -25,4 +25,9 @@ func atOnce(s *plan.Stance) plan.Choice {
 	}
 	c.OnDemand = true
 	return c
+}
+
+// keep returns the choice of what a job holds. On-demand machines go once spot machines have taken over.
+func keep(s *plan.Stance) plan.Choice {
+	return plan.Choice{OnDemand: s.OnDemand != plan.None && s.Spot != plan.Working, Spot: s.Spot != plan.None, Zone: s.In}
 }

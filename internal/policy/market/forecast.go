@@ -5,8 +5,8 @@ import (
 	"charter/internal/unit"
 )
 
-// Forecast learns from a market's past how long its spells last, and makes the moves that leave the least
-// expected cost.
+// Forecast learns from the markets' past how long their spells last, and makes the moves that leave the least
+// expected cost: it waits, launches either kind of machine, or works on demand while spot machines boot.
 type Forecast struct{}
 
 // Choose implements plan.Market.
@@ -14,45 +14,60 @@ func (Forecast) Choose(s *plan.Stance) plan.Choice {
 	if s.Due == unit.Never {
 		return atOnce(s)
 	}
-	c := plan.Choice{OnDemand: s.OnDemand != plan.None, Spot: s.Spot != plan.None, Zone: s.In, Memo: s.Memo}
-	t, studied := s.Memo.(*table)
-	if !studied {
+	c := keep(s)
+	l, studied := s.Memo.(*lesson)
+	if studied {
+		c = l.choose(s)
+	}
+	if !studied || l.stale(s) {
 		snapshot := *s
 		c.Study = func() any { return study(&snapshot) }
+	}
+	return c
+}
+
+func (l *lesson) choose(s *plan.Stance) plan.Choice {
+	c := keep(s)
+	c.Memo, c.Next = l, s.Now.Add(max(min(l.roomStep, l.workStep), unit.Minute))
+	mayStop := s.Stake == 0 || s.Unsaved <= s.Stake/2
+	if s.Spot != plan.None {
+		c.Spot = share(&s.Zones[s.In], s.Now) < 1 || !mayStop
 		return c
 	}
-	c.Next = s.Now.Add(max(min(t.room, t.work), unit.Minute))
-	if c.Spot {
-		in := &s.Zones[s.In]
-		leave := t.at(s, stateOf(true, s.Now.Sub(upSince(in, s.Now))))&moveToOnDemand != 0 && s.Stake == 0
-		switch {
-		case s.Spot == plan.Booting:
-		case s.OnDemand == plan.Booting, leave, share(in, s.Now) >= 1:
-			c.OnDemand, c.Spot = true, false
-		default:
-			c.OnDemand = false
-		}
-		return c
-	}
-	m := stateOf(false, s.Now.Sub(downSince(s.Zones, s.Now)))
-	zone, open := bestZone(s)
-	if open {
-		m = stateOf(true, s.Now.Sub(upSince(&s.Zones[zone], s.Now)))
-	}
-	c.Zone = zone
-	switch best := t.at(s, m); {
+	zone, m := outlook(s)
+	switch best := l.at(s, m); {
 	case s.OnDemand == plan.None:
-		c.OnDemand, c.Spot = best&launchOnDemand != 0, best&launchSpot != 0
-	case s.Stake == 0 || s.Unsaved <= s.Stake/2:
-		c.OnDemand, c.Spot = best&release == 0 || s.OnDemand == plan.Booting, best&moveToSpot != 0
+		c.OnDemand, c.Spot, c.Zone = best&launchOnDemand != 0, best&launchSpot != 0, zone
+	case mayStop:
+		c.OnDemand, c.Spot, c.Zone = best&release == 0 || s.OnDemand == plan.Booting, best&moveToSpot != 0, zone
 	}
 	return untilRetry(s, c)
 }
 
-func study(s *plan.Stance) *table {
-	cheapest, notice := 1.0, unit.MaxDuration
-	for i := range s.Zones {
-		cheapest, notice = min(cheapest, share(&s.Zones[i], s.Now)), min(notice, s.Zones[i].Notice)
+// outlook returns the market's state and, if that is up, the zone in which to launch.
+func outlook(s *plan.Stance) (int, state) {
+	if zone, open := bestZone(s); open {
+		return zone, stateOf(true, s.Now.Sub(upSince(&s.Zones[zone], s.Now)))
 	}
-	return solve(s, learn(follow(s.Zones, s.Now), cheapest), notice)
+	return 0, stateOf(false, s.Now.Sub(downSince(s.Zones, s.Now)))
+}
+
+// lesson is the result of a study. It never changes.
+type lesson struct {
+	*table
+	until    unit.Time // by when there is twice the history to learn from
+	overhead unit.Duration
+	zones    int
+}
+
+func study(s *plan.Stance) *lesson {
+	const leastLife = 4 * unit.Hour
+	c := learn(s)
+	return &lesson{solve(s, c), s.Now.Add(min(max(c.known, leastLife), memory)), changeover(s) + s.Save, len(s.Zones)}
+}
+
+// stale reports whether there is much more to learn from, or boots and saves have proved to take another time.
+func (l *lesson) stale(s *plan.Stance) bool {
+	overhead := changeover(s) + s.Save
+	return s.Now >= l.until || len(s.Zones) != l.zones || 2*overhead > 3*l.overhead || 3*overhead < 2*l.overhead
 }

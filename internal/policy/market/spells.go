@@ -125,7 +125,9 @@ func downSince(zones []plan.Zone, now unit.Time) unit.Time {
 		for k := len(points) - 1; k >= 0 && !points[k].Open(limit(z)) && now.Sub(closed) < ageFrom(ages-1); k-- {
 			closed = points[k].At
 		}
-		since = max(since, closed)
+		if len(points) > 0 {
+			since = max(since, closed)
+		}
 	}
 	return since
 }

@@ -1,0 +1,70 @@
+// Package expect says when a job that may use spot machines is likely to finish, and at what cost.
+//
+// It does no I/O, and the same stance gives the same answer. Its work is too long for the engine's loop.
+package expect
+
+import (
+	"math"
+	"slices"
+
+	"charter/internal/plan"
+	"charter/internal/unit"
+)
+
+// Expectation is for the rest of a job: its cost leaves out what has been spent.
+type Expectation struct {
+	Finish Band[unit.Time]
+	Cost   Band[unit.Money]
+}
+
+// Band is a mean, within a range.
+type Band[V ~int64] struct{ Low, Mean, High V }
+
+// Holds reports whether a value is in the range.
+func (b Band[V]) Holds(v V) bool { return b.Low <= v && v <= b.High }
+
+const (
+	replays = 60
+	tail    = 0.1 // the share of futures on each side of the range
+	// Futures from one history overlap, and it has shown less of what can happen the fewer times it holds the job.
+	// So the tails are cut shorter, by this over that number of times.
+	caution = 0.5
+)
+
+// Range returns what to expect of a job, with a range that is to hold four times in five. It replays the policies
+// on futures that are taken from the history of the job's zones or, if availability is not published, drawn from
+// what launches and reclaims have shown. It returns false if there is too little history to say.
+func Range(s *plan.Stance, policies plan.Policies) (Expectation, bool) {
+	if len(s.Zones) == 0 || s.Left <= 0 {
+		return Expectation{}, false
+	}
+	studied := *s
+	if study := policies.Market.Choose(s).Study; study != nil {
+		studied.Memo = study() // it serves all the replays, which have no time for more
+	}
+	source := sourceOf(&studied)
+	var finishes []unit.Time
+	var costs []unit.Money
+	for future := range source.futures {
+		o := run(&studied, policies, future, source.until)
+		finishes, costs = append(finishes, o.finish), append(costs, o.cost)
+	}
+	if len(finishes) == 0 {
+		return Expectation{}, false
+	}
+	times := float64(source.history) / float64(band(finishes, tail).Mean.Sub(s.Now))
+	e := Expectation{band(finishes, tail-caution/times), band(costs, tail-caution/times)}
+	return e, times >= 2 && e.Finish.High < source.until
+}
+
+// band returns the mean of some values, and their range but for a share at each end.
+func band[V ~int64](values []V, share float64) Band[V] {
+	slices.Sort(values)
+	var sum float64
+	for _, v := range values {
+		sum += float64(v - values[0])
+	}
+	mean := values[0] + V(math.Round(sum/float64(len(values))))
+	out := int(max(share, 0) * float64(len(values)))
+	return Band[V]{min(values[out], mean), mean, max(values[len(values)-1-out], mean)}
+}

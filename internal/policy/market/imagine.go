@@ -1,0 +1,50 @@
+package market
+
+import (
+	"math"
+
+	"charter/internal/plan"
+	"charter/internal/price"
+	"charter/internal/unit"
+)
+
+// Dice are a source of random numbers, such as a rand.Rand.
+type Dice interface {
+	ExpFloat64() float64
+	NormFloat64() float64
+}
+
+// Imagine returns a source of futures for a job's markets, up to a time, as if they were the zone s.In. They are
+// drawn from what Forecast has learned and from its prior. The less it knows, the more they differ.
+func Imagine(s *plan.Stance, until unit.Time, dice Dice) func() []price.Point {
+	c := learn(s)
+	cost := unit.Money(c.share * float64(s.Zones[s.In].Par))
+	_, first := outlook(s)
+	if s.Spot != plan.None {
+		first = stateOf(true, s.Now.Sub(upSince(&s.Zones[s.In], s.Now)))
+	}
+	return func() (points []price.Point) {
+		luck := dice.NormFloat64()
+		for at, m := s.Now, first; at < until; m = stateOf(m < firstUp, 0) {
+			points = append(points, price.Point{At: at, Up: m >= firstUp, Price: cost})
+			at = at.Add(c.draw(m, luck, dice))
+		}
+		return points
+	}
+}
+
+// draw returns how long a spell lasts that has just come into a state. Luck, in standard deviations, makes up
+// spells longer and down spells shorter.
+func (c *chain) draw(m state, luck float64, dice Dice) (length unit.Duration) {
+	if m >= firstUp {
+		luck = -luck
+	}
+	for ; ; m++ {
+		from, to := m.ageSpan()
+		hazard := c.hazard(m) * math.Exp(luck/math.Sqrt(1+c.endings(m)))
+		if d := dice.ExpFloat64() / hazard; d < float64(to-from) || m%ages == ages-1 {
+			return length + unit.Duration(min(d, float64(to))) + unit.Millisecond
+		}
+		length += to - from
+	}
+}
