@@ -59,9 +59,10 @@ func TestValidateEachField(t *testing.T) {
 				s.Kind, s.Deadline, step.Limit, step.Estimate = job.BestEffort, 0, 0, unit.Day
 			},
 		},
-		"budget": {func(s *job.Spec, _ *job.Step) { s.Budget = -1 }},
-		"goal":   {func(s *job.Spec, _ *job.Step) { s.Goal = "best" }},
-		"arch":   {func(s *job.Spec, _ *job.Step) { s.Arch = "x86_64" }},
+		"budget":    {func(s *job.Spec, _ *job.Step) { s.Budget = -1 }},
+		"max-price": {func(s *job.Spec, _ *job.Step) { s.MaxPrice = -1 }},
+		"goal":      {func(s *job.Spec, _ *job.Step) { s.Goal = "best" }},
+		"arch":      {func(s *job.Spec, _ *job.Step) { s.Arch = "x86_64" }},
 		"profile": {
 			func(_ *job.Spec, step *job.Step) { step.Profile = "CPU" },
 			func(_ *job.Spec, step *job.Step) { step.Profile = "a\nb" },

@@ -125,7 +125,7 @@ func (p *statedSpot) shift(h *history.History, opts Options) (unit.Time, error) 
 	case !opts.Simulated:
 		return yamlfile.Parse(p.start, history.ParseDate)
 	case !given:
-		return -h.Span.Start.Add(h.Span.Length() / 2), nil
+		return -history.Halfway(h.Span), nil
 	}
 	zero, err := yamlfile.Parse(p.start, h.Moment)
 	if err == nil && (zero < h.Span.Start || zero > h.Span.End) {

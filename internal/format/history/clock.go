@@ -84,6 +84,16 @@ func (h *History) Moment(text string) (unit.Time, error) {
 	return h.Span.Start.Add(since), nil
 }
 
+// Halfway returns where a replay starts unless it is told: with as much to learn from as to run on, and on the
+// hour if the span is long.
+func Halfway(span unit.Span) unit.Time {
+	middle := span.Start.Add(span.Length() / 2)
+	if span.Length() >= unit.Day {
+		return middle / unit.Time(unit.Hour) * unit.Time(unit.Hour)
+	}
+	return middle
+}
+
 // Format writes a time on the clock, to the minute.
 func (c Clock) Format(at unit.Time) string {
 	switch since := unit.Duration(at) / unit.Minute * unit.Minute; {

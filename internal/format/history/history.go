@@ -10,16 +10,12 @@ import (
 	"slices"
 	"strings"
 
-	"charter/internal/format/textfile"
 	"charter/internal/price"
 	"charter/internal/unit"
 )
 
 // DefaultTick is the time between the probes of SkyPilot's traces, from which lists of prices come.
 const DefaultTick = 195 * unit.Second
-
-// maxSamples bounds the memory that a history takes.
-const maxSamples = 20_000_000
 
 // Clock is what the times of a history count from.
 type Clock int
@@ -67,17 +63,11 @@ func Load(paths []string, opts Options) (*History, error) {
 		samples int
 	)
 	for _, path := range paths {
-		f, err := readFile(path)
-		if err != nil {
+		f := &file{path: path, byName: map[rowName]*track{}, samples: samples}
+		if err := f.read(); err != nil {
 			return nil, err
 		}
-		for _, t := range f.tracks {
-			samples += len(t.up) + len(t.prices)
-		}
-		if samples > maxSamples {
-			return nil, fmt.Errorf("%s: more than %d prices and probes in all; give fewer files, or shorter ones", path, maxSamples)
-		}
-		tracks, h.Notes = append(tracks, f.tracks...), append(h.Notes, f.notes...)
+		tracks, h.Notes, samples = append(tracks, f.tracks...), append(h.Notes, f.notes...), f.samples
 	}
 	if err := nameTypes(tracks, opts.TypeOf); err != nil {
 		return nil, err
@@ -109,23 +99,6 @@ func (h *History) measure() {
 	for _, m := range h.Markets {
 		h.Span = unit.Span{Start: min(h.Span.Start, m.Points[0].At), End: max(h.Span.End, m.End)}
 	}
-}
-
-func readFile(path string) (*file, error) {
-	text, err := textfile.Read(path)
-	if err != nil {
-		return nil, err
-	}
-	f := &file{path: path, byName: map[rowName]*track{}}
-	if isJSON(text) {
-		err = f.readJSON(text)
-	} else {
-		err = f.readTable(text)
-	}
-	if err != nil {
-		return nil, err
-	}
-	return f, f.finish()
 }
 
 func (h *History) note(path, format string, args ...any) {

@@ -12,10 +12,10 @@ import (
 	"charter/internal/unit"
 )
 
-var jsonStart = regexp.MustCompile(`^\s*(\{\s*["}]|\[\s*[{\[\]])`)
+var jsonStart = regexp.MustCompile(`(?m)^\s*(\{\s*["}]|\[\s*[{\[\]])`)
 
-// isJSON tells JSON from a table whose title begins with a bracket.
-func isJSON(text string) bool { return jsonStart.MatchString(text) }
+// isJSON tells JSON, even with stray lines above it, from a table whose title begins with a bracket.
+func isJSON(text string) bool { return jsonStart.MatchString(text[:min(len(text), 1000)]) }
 
 // document reads JSON piece by piece, so that an error has a line and a large file is not held twice.
 type document struct {
@@ -143,9 +143,9 @@ func (d *document) readObject() error {
 		case "metadata":
 			err = d.Decode(&p.metadata)
 		case "data":
-			p.up, err = d.readList(key, machinesIn)
+			p.up, err = d.readList(key, parseMachines)
 		case "prices":
-			p.prices, err = d.readList(key, priceIn)
+			p.prices, err = d.readList(key, parsePrice)
 		default:
 			err = d.readPrices(key)
 		}
@@ -181,7 +181,7 @@ func (d *document) readPrices(key string) (err error) {
 		return d.errorf("%w", err)
 	}
 	t := &track{clock: ticks}
-	if t.prices, err = d.readList(key, priceIn); err != nil {
+	if t.prices, err = d.readList(key, parsePrice); err != nil {
 		return err
 	}
 	t.takeNames(key)
@@ -200,30 +200,25 @@ func (d *document) openList(key string) error {
 
 // readList returns samples whose times are their places in the list.
 func (d *document) readList(key string, parse func(string) (int64, error)) (list samples, err error) {
-	var items []scalar
-	if err := d.Decode(&items); err != nil {
+	if err := d.openList(key); err != nil {
 		return nil, err
 	}
-	for i, item := range items {
-		value, err := parse(string(item))
-		if err != nil {
-			return nil, d.errorf("item %d of %.40q: %w", i+1, key, err)
+	for d.More() {
+		var item scalar
+		if err := d.Decode(&item); err != nil {
+			return nil, err
 		}
-		list = append(list, sample{unit.Time(i), value})
+		value, err := parse(string(item))
+		if err := cmp.Or(err, d.file.countSample()); err != nil {
+			return nil, d.errorf("item %d of %.40q: %w", len(list)+1, key, err)
+		}
+		list = append(list, sample{unit.Time(len(list)), value})
 	}
-	return list, nil
+	_, err = d.Token()
+	return list, err
 }
 
-func machinesIn(text string) (int64, error) {
-	var r row
-	err := r.readMachines(text)
-	if err == nil && !r.probed {
-		err = errors.New("it is empty; give a count of machines")
-	}
-	return r.machines, err
-}
-
-func priceIn(text string) (int64, error) {
+func parsePrice(text string) (int64, error) {
 	hourly, err := unit.ParsePrice(text)
 	if err == nil && hourly == 0 {
 		err = errFree

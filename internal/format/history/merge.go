@@ -60,7 +60,7 @@ func join(tracks []*track, kind string, of func(*track) samples) (samples, error
 	var all samples
 	for i, t := range tracks {
 		for _, other := range tracks[:i] {
-			if !(t.named && other.named) && span(t).Overlaps(span(other)) {
+			if (!t.named || !other.named) && span(t).Overlaps(span(other)) {
 				return nil, fmt.Errorf("%s: this file and %s give %s for the same time; leave one out, or give each a type and a zone column",
 					t.path, other.path, kind)
 			}

@@ -1,7 +1,6 @@
 package history
 
 import (
-	"errors"
 	"fmt"
 	"strings"
 
@@ -25,11 +24,11 @@ type row struct {
 var columns = []table.Column[row]{
 	{Name: "time", Read: (*row).readTime},
 	{Name: "date", Also: []string{"Timestamp", "datetime"}, Read: (*row).readDate},
-	{Name: "type", Also: []string{"InstanceType", "instance_type"}, Read: func(r *row, text string) error { r.machine = text; return nil }},
-	{Name: "zone", Also: []string{"AvailabilityZone", "availability_zone"}, Read: func(r *row, text string) error { r.zone = text; return nil }},
-	{Name: "product", Also: []string{"ProductDescription", "product_description"}, Read: func(r *row, text string) error { r.product = text; return nil }},
+	{Name: "type", Also: []string{"InstanceType"}, Read: func(r *row, text string) error { r.machine = text; return nil }},
+	{Name: "zone", Also: []string{"AvailabilityZone"}, Read: func(r *row, text string) error { r.zone = text; return nil }},
+	{Name: "product", Also: []string{"ProductDescription"}, Read: func(r *row, text string) error { r.product = text; return nil }},
 	{Name: "available", Also: []string{"availability"}, Read: (*row).readMachines},
-	{Name: "price", Also: []string{"SpotPrice", "spot_price"}, Read: (*row).readPrice},
+	{Name: "price", Also: []string{"SpotPrice"}, Read: (*row).readPrice},
 }
 
 func (f *file) readTable(text string) error {
@@ -46,23 +45,21 @@ func (f *file) readTable(text string) error {
 	return rows.Each(f.add)
 }
 
-// unixDigits is how many digits the Unix times of this century have. No simulation lasts so many seconds.
-const unixDigits = 10
+// Unix time has had ten digits since 2001, and no simulation lasts so many seconds.
+const (
+	unixDigits = 10
+	leastUnix  = 1e9 * unit.Second
+)
 
 // readTime reads seconds from the start of a simulation, or a date.
 func (r *row) readTime(text string) error {
 	magnitude, negative := strings.CutPrefix(text, "-")
-	if whole, _, _ := strings.Cut(magnitude, "."); len(whole) >= unixDigits || strings.ContainsAny(magnitude, " /:") || strings.Count(magnitude, ".") > 1 {
-		return r.readDate(text)
-	}
-	ms, err := unit.ParseSeconds(magnitude)
-	if err != nil && r.readDate(text) == nil {
-		return nil
-	} else if err != nil {
-		return fmt.Errorf(`%.40q is not a time; write seconds, as in -90.5, or a date, as in "2023-02-15 22:08"`, text)
-	}
-	if r.at, r.clock = unit.Time(ms), Seconds; negative {
-		r.at = -r.at
+	if ms, err := unit.ParseSeconds(magnitude); err == nil && unit.Duration(ms) < leastUnix {
+		if r.at, r.clock = unit.Time(ms), Seconds; negative {
+			r.at = -r.at
+		}
+	} else if err := r.readDate(text); err != nil {
+		return fmt.Errorf("%w, or seconds, as in -90.5", err)
 	}
 	return nil
 }
@@ -71,37 +68,38 @@ func (r *row) readTime(text string) error {
 func (r *row) readDate(text string) (err error) {
 	r.clock = Dates
 	whole, _, _ := strings.Cut(text, ".")
-	switch {
-	case strings.Trim(whole, "0123456789") != "" || strings.Count(text, ".") > 1:
+	switch digits := strings.Trim(whole, "0123456789") == ""; {
+	case digits && len(whole) == unixDigits+3:
+		text = whole[:unixDigits] + "." + whole[unixDigits:]
+	case !digits || len(whole) != unixDigits:
 		r.at, err = r.dates.read(text)
 		return err
-	case len(whole) == unixDigits+3:
-		text = whole[:unixDigits] + "." + whole[unixDigits:]
-	case len(whole) != unixDigits:
-		return fmt.Errorf(`%.40q is not a date; write one as in "2023-02-15 22:08", or name the column time if it holds seconds`, text)
 	}
 	ms, err := unit.ParseSeconds(text)
 	r.at = unit.Time(ms)
 	return err
 }
 
-func (r *row) readMachines(text string) error {
-	if table.IsBlank(text) {
-		return nil
+func (r *row) readMachines(text string) (err error) {
+	if r.probed = !table.IsBlank(text); r.probed {
+		r.machines, err = parseMachines(text)
 	}
-	r.probed = true
-	n, err := unit.ParseMillionths(text)
-	if r.machines = n; err == nil && n%1e6 == 0 {
-		return nil
+	return err
+}
+
+// parseMachines reads how many were to be had. True is one.
+func parseMachines(text string) (int64, error) {
+	const million = 1_000_000
+	if n, err := unit.ParseMillionths(text); err == nil && n%million == 0 {
+		return n / million, nil
 	}
-	up, err := unit.ParseBool(text)
-	if err != nil {
-		return fmt.Errorf("%.40q is not a count of machines; write 0, 1 or more, or true or false", text)
+	switch up, err := unit.ParseBool(text); {
+	case err != nil:
+		return 0, fmt.Errorf("%.40q is not a count of machines; write 0, 1 or more, or true or false", text)
+	case up:
+		return 1, nil
 	}
-	if up {
-		r.machines = 1
-	}
-	return nil
+	return 0, nil
 }
 
 func (r *row) readPrice(text string) (err error) {
@@ -111,5 +109,3 @@ func (r *row) readPrice(text string) (err error) {
 	}
 	return err
 }
-
-var errFree = errors.New("the price is zero, but no machine is free")

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"encoding/csv"
 	"fmt"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -63,11 +64,13 @@ func (s *Schema[R]) findHeader(text string) (header, bool) {
 	return findFirst(text, naming(1))
 }
 
+var numberOrDate = regexp.MustCompile(`^\s*(-?\d|\pL+ \d\d?, \d{4})`)
+
 // beginsRows tells the first row of a file with no header from a title. It does not read the cells, lest a
 // row with a fault pass for a title.
 func (s *Schema[R]) beginsRows(cells []string) bool {
 	cells = slices.DeleteFunc(cells, func(cell string) bool { return strings.TrimSpace(cell) == "" })
-	return len(cells) >= len(s.Headerless) && !slices.ContainsFunc(cells, func(cell string) bool { return !strings.ContainsAny(cell, "0123456789") })
+	return len(cells) >= len(s.Headerless) && numberOrDate.MatchString(cells[0])
 }
 
 // findFirst returns the first line whose cells are those sought, when split at one of the delimiters.
@@ -76,7 +79,7 @@ func findFirst(text string, sought func(cells []string) bool) (h header, found b
 		if h.line++; h.line > maxTitleLines+1 {
 			break
 		}
-		for _, h.delimiter = range ",;\t" {
+		for _, h.delimiter = range "\t;," {
 			if cells, _ := newCSVReader(line, h.delimiter).Read(); sought(cells) {
 				return h, true
 			}
@@ -95,8 +98,12 @@ func newCSVReader(text string, delimiter rune) *csv.Reader {
 	return reader
 }
 
+// wordJoiner makes "Spot Price" and spot_price the same as SpotPrice.
+var wordJoiner = strings.NewReplacer(" ", "", "_", "")
+
 func (s *Schema[R]) columnNamed(cell string) *Column[R] {
-	isCell := func(name string) bool { return strings.EqualFold(strings.TrimSpace(cell), name) }
+	cell = wordJoiner.Replace(strings.TrimSpace(cell))
+	isCell := func(name string) bool { return strings.EqualFold(cell, wordJoiner.Replace(name)) }
 	for i := range s.Columns {
 		if isCell(s.Columns[i].Name) || slices.ContainsFunc(s.Columns[i].Also, isCell) {
 			return &s.Columns[i]

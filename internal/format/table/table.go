@@ -18,7 +18,7 @@ type Schema[R any] struct {
 	Blank   R    // holds the value of each column that is empty or absent
 	Open    bool // other columns are passed over, where they would be refused
 
-	Headerless []string // the columns of a file that has no header, all of them numbers or dates; nil to refuse one
+	Headerless []string // the columns of a file that has no header, the first a number or a date; nil to refuse one
 }
 
 // Column is a column that a table may have.

@@ -13,8 +13,8 @@ import (
 	"charter/internal/workload"
 )
 
-const everyColumn = "id,job,kind,submit,start,deadline,budget,goal,duration,actual,nodes,cpus,memory,gpus,pool,array,after,retries,interrupt,image,image_size,profile,arch,burstable\n" +
-	`a,j,deadline,1.5,10,1h,$2.50,soonest,60,30,2,0.5,1200MiB,V100:1,lab,"1,3%1",,3,restart,genome.sif,1.5G,BLAST,aarch64,yes` + "\n"
+const everyColumn = "id,job,kind,submit,start,deadline,budget,goal,duration,actual,nodes,cpus,memory,gpus,pool,array,after,retries,interrupt,image,image_size,profile,arch,burstable,max_price\n" +
+	`a,j,deadline,1.5,10,1h,$2.50,soonest,60,30,2,0.5,1200MiB,V100:1,lab,"1,3%1",,3,restart,genome.sif,1.5G,BLAST,aarch64,yes,0.25` + "\n"
 
 func TestEveryColumn(t *testing.T) {
 	w, err := workloadcsv.Read("f", everyColumn)
@@ -26,7 +26,7 @@ func TestEveryColumn(t *testing.T) {
 		Name: "j", Line: 2, Submit: 1500, OwnBudget: true, Actual: []unit.Duration{30 * unit.Second},
 		Spec: job.Spec{
 			Name: "j", Kind: job.Deadline, Start: 10_000, Deadline: 3_600_000, Budget: 2_500_000,
-			Goal: job.Soonest, Arch: job.ARM64, Burstable: true,
+			Goal: job.Soonest, Arch: job.ARM64, Burstable: true, MaxPrice: unit.Dollar / 4,
 			Steps: []job.Step{{
 				Name: "a", Array: array, Pool: "lab", Nodes: 2, Need: unit.Resources{CPUs: 500, Memory: 1200 * unit.MiB, GPUs: 1},
 				GPUType: "V100", Limit: unit.Minute, Retries: 3, Interrupt: job.Restart, Profile: "blast",
