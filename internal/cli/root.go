@@ -48,7 +48,7 @@ most how much. If it cannot do that it refuses, and offers the nearest terms tha
 	addGroup(root, "Follow and change jobs:",
 		newLsCommand(), newShowCommand(), newLogsCommand(), newWaitCommand(), newFetchCommand(), newCancelCommand(), newExtendCommand())
 	addGroup(root, "Run the site:", newCalendarCommand(), newHostsCommand(), newSpendCommand(), newServeCommand(), newInitCommand(), newDoctorCommand())
-	addGroup(root, "Try things out:", newSimCommand())
+	addGroup(root, "Try things out:", newSimCommand(), newPricesCommand())
 	root.AddCommand(newRunnerCommand(), newProbeCommand(), newRelayCommand())
 	addServerFlag(root)
 	return root

@@ -84,18 +84,9 @@ func (o *simOptions) addTermFlags(cmd *cobra.Command) {
 		}
 		return err
 	})
-	flags.Func("budget", "let each job that has no budget spend this many `DOLLARS`", func(text string) (err error) {
-		o.terms.Budget, err = unit.ParseMoney(text)
-		return err
-	})
-	flags.Func("max-price", "the bid for a spot machine of each job that has none, in `DOLLARS` an hour", func(text string) (err error) {
-		o.terms.MaxPrice, err = job.ParseMaxPrice(text)
-		return err
-	})
-	flags.Func("goal", "the goal of each job that has none: `cheapest|soonest`", func(text string) (err error) {
-		o.terms.Goal, err = job.ParseGoal(text)
-		return err
-	})
+	flags.Func("budget", "let each job that has no budget spend this many `DOLLARS`", into(&o.terms.Budget, unit.ParseMoney))
+	flags.Func("max-price", "the bid for a spot machine of each job that has none, in `DOLLARS` an hour", into(&o.terms.MaxPrice, job.ParseMaxPrice))
+	flags.Func("goal", "the goal of each job that has none: `cheapest|soonest`", into(&o.terms.Goal, job.ParseGoal))
 }
 
 func policyChoices() []string {
@@ -235,19 +226,21 @@ func (o *simOptions) checkOut(inputs []string, trials []*trial) error {
 		return nil
 	}
 	for _, path := range inputs {
-		input, err := os.Stat(path)
-		if err != nil {
-			return err
-		}
 		for _, t := range trials {
 			for _, file := range sim.Files(filepath.Join(o.out, t.Name)) {
-				if output, err := os.Stat(file); err == nil && os.SameFile(input, output) {
+				if sameFile(path, file) {
 					return fmt.Errorf("--out %s would overwrite %s; name another folder", o.out, path)
 				}
 			}
 		}
 	}
 	return nil
+}
+
+func sameFile(a, b string) bool {
+	first, errFirst := os.Stat(a)
+	second, errSecond := os.Stat(b)
+	return errFirst == nil && errSecond == nil && os.SameFile(first, second)
 }
 
 func (o *simOptions) replay(stderr io.Writer, w *workload.Workload, s *site.Site, trials []*trial) error {
