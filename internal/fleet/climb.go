@@ -35,7 +35,7 @@ type climb struct {
 	toil        int
 
 	best    knobs
-	finish  unit.Time // of its plan
+	totals  totals // of its plan
 	badness float64
 	met     bool // the terms, by any pass
 }
@@ -131,6 +131,9 @@ func (s *search) step(c *climb) {
 	default:
 		k := c.best
 		s.turn(&k, &c.random)
+		if c.goal == job.Soonest && c.random.below(3) == 0 {
+			k.target = s.affordable(c)
+		}
 		k.target = min(k.target, c.due)
 		s.attempt(c, k)
 	}
@@ -140,7 +143,7 @@ func (s *search) step(c *climb) {
 func (s *search) scout(c *climb) knobs {
 	k, r := c.best, &c.random
 	if c.goal == job.Soonest {
-		k.target = s.critical.Add(scale(max(0, c.finish.Sub(s.critical)), 0.3+0.8*r.float()))
+		k.target = s.critical.Add(scale(max(0, c.totals.Finish.Sub(s.critical)), 0.3+0.8*r.float()))
 	}
 	if r.below(2) == 0 {
 		k.target = s.nearTarget(&k, r)
@@ -151,6 +154,13 @@ func (s *search) scout(c *climb) knobs {
 	return k
 }
 
+// affordable guesses at the target that would just use up a climb's money, which grows as tasks beat their limits.
+func (s *search) affordable(c *climb) unit.Time {
+	used := min(2, float64(c.totals.held+1)/float64(max(c.money, 0)+1))
+	by := math.Pow(used, 3*c.random.float()) * (1 - 0.01*c.random.float())
+	return min(s.Now.Add(scale(c.totals.Finish.Sub(s.Now), by)), lastMoment)
+}
+
 // attempt makes a pass for a climb, and reports whether it met the terms.
 func (s *search) attempt(c *climb, k knobs) bool {
 	defer func(before int) { c.toil += s.toil - before }(s.toil)
@@ -159,7 +169,7 @@ func (s *search) attempt(c *climb, k knobs) bool {
 	}
 	v := s.judge(&k)
 	if badness := s.badness(c.terms, v); badness <= c.badness {
-		c.best, c.finish, c.badness = k, v.Finish, badness
+		c.best, c.totals, c.badness = k, v.totals, badness
 	}
 	met := v.Finish <= c.due && v.held <= c.money
 	c.met = c.met || met

@@ -34,7 +34,7 @@ func (r rank) beats(o rank, goal job.Goal) bool {
 // Limits are mostly generous. Until a task shows how generous, a plan is charged a share of its fragility, and a
 // share of a billing unit for each machine, which would then end with its unit part used.
 const (
-	fragilityHedge = 0.1
+	fragilityHedge = 0.3
 	unitHedge      = 0.3
 )
 

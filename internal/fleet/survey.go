@@ -3,6 +3,7 @@ package fleet
 import (
 	"cmp"
 	"math"
+	"slices"
 	"strings"
 
 	"charter/internal/job"
@@ -143,8 +144,7 @@ func (p *problem) trace() {
 		}
 		p.critical = max(p.critical, ends[i])
 	}
-	for n := len(p.waiting) - 1; n >= 0; n-- {
-		i := p.waiting[n]
+	for _, i := range slices.Backward(p.waiting) {
 		for _, parent := range p.steps[i].After {
 			p.paths[parent].tail = max(p.paths[parent].tail, min(p.paths[i].length+p.paths[i].tail, unit.Duration(unit.Never)))
 		}
