@@ -80,7 +80,7 @@ func (r *Remote) Fetch(ctx context.Context, id ID, how Placing, progress Progres
 			return nil, err
 		}
 	}
-	wanted := m.keep(p.lacks)
+	wanted := m.Keep(p.lacks)
 	if err := r.pull(ctx, store, wanted.blobs(), progress); err != nil {
 		return nil, err
 	}

@@ -123,7 +123,7 @@ func TestACheckpointMovesToAnotherHost(t *testing.T) {
 	tree{"state/step": "7", "state/deep/weights": "w"}.write(t, from.Path())
 	deliver(t, from, newStore(t), "state")
 
-	id := must(from.Capture(t.Context(), []string{"."}))
+	id := capture(t, from, ".")
 	equal(t, paths(must(from.store.Manifest(id))), []string{"state/", "state/deep/", "state/deep/weights", "state/step"})
 	check(t, connect(t, to.store).Push(t.Context(), from.store, id, nil))
 	outside := t.TempDir()
@@ -133,7 +133,7 @@ func TestACheckpointMovesToAnotherHost(t *testing.T) {
 	equal(t, readTree(t, to.Path()), tree{"code": "1", "state/step": "7", "state/deep/weights": "w", "another task's": "x"})
 	equal(t, readTree(t, outside), tree{})
 	equal(t, deliver(t, to, newStore(t), "state"), nil)
-	equal(t, must(to.Capture(t.Context(), []string{"state"})), id)
+	equal(t, Join(must(to.store.Manifest(capture(t, to, "state")))), Join(must(from.store.Manifest(id))))
 }
 
 func TestOneHostsCleaningLeavesAnothersOutput(t *testing.T) {
@@ -152,7 +152,7 @@ func TestACheckpointCarriesRemovals(t *testing.T) {
 	from := checkOut(t, files)
 	for _, done := range []string{"todo/1", "todo/2"} {
 		check(t, os.Remove(filepath.Join(from.Path(), done)))
-		check(t, from.store.HoldOnly("save", must(from.Capture(t.Context(), []string{"."}))))
+		check(t, from.store.HoldOnly("save", capture(t, from, ".")))
 		id, to := must(from.store.Save(must(from.store.Merged("save")))), checkOut(t, files)
 		check(t, connect(t, to.store).Push(t.Context(), from.store, id, nil))
 		check(t, to.Overlay(t.Context(), id))
@@ -178,12 +178,39 @@ func TestAnOutputThatIsALinkIsFollowed(t *testing.T) {
 	equal(t, delivered(t, server), tree{"out/r": "1"})
 }
 
-func TestAMirrorRemovesWhatAnotherFolderMade(t *testing.T) {
-	f := checkOut(t, tree{"old": "1"})
-	check(t, os.Rename(filepath.Join(f.Path(), "old"), filepath.Join(f.Path(), "new")))
-	check(t, f.store.Hold("outputs", f.ledger.Base))
-	check(t, f.store.Hold("outputs", must(f.Mirror(t.Context(), []string{"."}))))
-	equal(t, delivered(t, f.store), tree{"new": "1"})
+func capture(t *testing.T, f *Folder, paths ...string) ID {
+	t.Helper()
+	id, rewritten, err := f.Capture(t.Context(), paths)
+	check(t, err)
+	equal(t, rewritten, nil)
+	return id
+}
+
+func TestOneRanksChangesHoldAgainstTheCopiesOfAnother(t *testing.T) {
+	first := checkOut(t, tree{})
+	tree{"old": "1", "a": "1", "b": "1", "still": "1"}.write(t, first.Path())
+	given, store := capture(t, first, "."), first.store
+	var captures []Manifest
+	for _, name := range []string{"a", "b"} {
+		f := checkOutID(t, store, must(store.Save(nil)))
+		check(t, f.Overlay(t.Context(), given))
+		if (tree{name: "2"}).write(t, f.Path()); name == "a" {
+			check(t, os.Remove(filepath.Join(f.Path(), "old")))
+			check(t, os.Chtimes(filepath.Join(f.Path(), name), time.Time{}, time.Unix(1, 0)))
+		}
+		captures = append(captures, must(store.Manifest(capture(t, f, "."))))
+	}
+	equal(t, readTree(t, checkOutID(t, store, must(store.Save(Join(captures...)))).Path()), tree{"a": "2", "b": "2", "still": "1"})
+}
+
+func TestAFileThatGrowsIsWholeAndOneThatIsRewrittenIsNot(t *testing.T) {
+	f := checkOut(t, tree{})
+	tree{"log": "one"}.write(t, f.Path())
+	taken := must(f.store.Manifest(capture(t, f, "."))).find("log")
+	for text, whole := range map[string]bool{"one, two": true, "two, one": false, "on": false} {
+		tree{"log": text}.write(t, f.Path())
+		equal(t, f.stillBegins(t.Context(), "log", stamp{}, taken), whole)
+	}
 }
 
 func TestALinkAmongOutputsBringsWhatWouldBeLeftBehind(t *testing.T) {
@@ -206,7 +233,7 @@ func TestACheckpointRemovesNothingThroughALink(t *testing.T) {
 	files := tree{"a/r": "1", "out": "-> a"}
 	files.write(t, f.Path())
 	deliver(t, f, newStore(t), "out")
-	check(t, f.Overlay(t.Context(), must(f.Capture(t.Context(), []string{".", "out"}))))
+	check(t, f.Overlay(t.Context(), capture(t, f, ".", "out")))
 	equal(t, readTree(t, f.Path()), files)
 }
 

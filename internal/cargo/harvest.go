@@ -24,30 +24,22 @@ type harvest struct {
 // room, the harvest is served from the files themselves, by this Store value only; should they change
 // meanwhile, its transfer fails, and a new harvest is needed.
 func (f *Folder) Harvest(ctx context.Context, paths []string) (ID, error) {
-	return f.harvest(ctx, paths, false, nil)
+	return f.harvest(ctx, paths, nil)
 }
 
 // Glean is Harvest, but leaves out what it has no permission to read, and names that.
 func (f *Folder) Glean(ctx context.Context, paths []string) (_ ID, unreadable []string, _ error) {
 	denied := map[string]bool{}
-	id, err := f.harvest(ctx, paths, false, denied)
+	id, err := f.harvest(ctx, paths, denied)
 	return id, slices.Sorted(maps.Keys(denied)), err
 }
 
-// Mirror is Harvest for a folder that is the only live copy of what was checked out: in a merge, its changes and
-// removals override those of any other.
-func (f *Folder) Mirror(ctx context.Context, paths []string) (ID, error) {
-	return f.harvest(ctx, paths, true, nil)
-}
-
-func (f *Folder) harvest(ctx context.Context, paths []string, overrides bool, denied map[string]bool) (ID, error) {
+func (f *Folder) harvest(ctx context.Context, paths []string, denied map[string]bool) (ID, error) {
 	f.mu.Lock()
 	defer f.mu.Unlock()
 	selected := selectPaths(paths)
 	s := f.scan(denied)
-	if !overrides {
-		s.follow = func(link string) bool { return s.carriesTarget(link, selected, f.isTasksWork) }
-	}
+	s.follow = func(link string) bool { return s.carriesTarget(link, selected, f.isTasksWork) }
 	m, err := f.look(ctx, s, selected, func(version) bool { return true })
 	if err != nil {
 		return ID{}, err
@@ -60,31 +52,15 @@ func (f *Folder) harvest(ctx context.Context, paths []string, overrides bool, de
 	if len(m) == 0 {
 		return ID{}, nil
 	}
-	for i := 0; !overrides && i < len(m); i++ {
+	for i := range m {
 		m[i].origin = f.ledger.Origin
 	}
 	m.sort()
-	return f.gather(ctx, m, s.found, true)
-}
-
-// Capture puts in the store all under some paths or patterns that is not as the checkout left it, whether
-// delivered or not, and what has been removed. With an Overlay, it takes a checkpoint to another host.
-func (f *Folder) Capture(ctx context.Context, paths []string) (ID, error) {
-	f.mu.Lock()
-	defer f.mu.Unlock()
-	selected := selectPaths(paths)
-	s := f.scan(nil)
-	m, err := f.look(ctx, s, selected, func(v version) bool { return v.Original })
+	taken, err := f.gather(ctx, m, s.found, true)
 	if err != nil {
 		return ID{}, err
 	}
-	for name := range f.ledger.seen {
-		if _, there := s.found[name]; !there && selected.at(name).all() && !s.hasLinkAbove(name) {
-			m = append(m, Entry{Path: name, Kind: Gone})
-		}
-	}
-	m.sort()
-	return f.gather(ctx, m, s.found, false)
+	return taken.ID, nil
 }
 
 func (f *Folder) scan(denied map[string]bool) *scan {
@@ -108,7 +84,7 @@ func (f *Folder) look(ctx context.Context, s *scan, selected selection, leave fu
 }
 
 // gather stores a manifest and its content. A file that a task removes or cuts short meanwhile is left out.
-func (f *Folder) gather(ctx context.Context, m Manifest, stamps map[string]stamp, settles bool) (ID, error) {
+func (f *Folder) gather(ctx context.Context, m Manifest, stamps map[string]stamp, settles bool) (*Snapshot, error) {
 	h := &harvest{known: make(map[string]version, len(m))}
 	for i := range m {
 		h.known[m[i].Path] = version{Stamp: stamps[m[i].Path], Given: f.ledger.Known[m[i].Path].Given}
@@ -119,7 +95,7 @@ func (f *Folder) gather(ctx context.Context, m Manifest, stamps map[string]stamp
 	if err != nil {
 		// Most likely the disk is full, and only the delivery of these files will lead to room.
 		if s, lost, err = takeSnapshot(ctx, f.Path(), m, nil); err != nil {
-			return ID{}, err
+			return nil, err
 		}
 		f.store.lent.Store(s.ID, s)
 	}
@@ -137,7 +113,7 @@ func (f *Folder) gather(ctx context.Context, m Manifest, stamps map[string]stamp
 		}
 	}
 	h.at, f.pending[id] = time.Now(), h
-	return id, nil
+	return s, nil
 }
 
 func (f *Folder) copyToStore(ctx context.Context, m Manifest, h *harvest) (*Snapshot, map[string]bool, error) {

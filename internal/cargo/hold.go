@@ -49,9 +49,13 @@ func (s *Store) Hold(name string, id ID) error {
 	})
 }
 
-// HoldOnly makes a manifest the only one in a hold, durably and in one step.
-func (s *Store) HoldOnly(name string, id ID) error {
-	return s.changeHold(name, func(path string) error { return s.replace(path, id[:]) })
+// HoldOnly makes some manifests the only ones in a hold, durably and in one step.
+func (s *Store) HoldOnly(name string, ids ...ID) error {
+	var data []byte
+	for _, id := range ids {
+		data = append(data, id[:]...)
+	}
+	return s.changeHold(name, func(path string) error { return s.replace(path, data) })
 }
 
 func (s *Store) changeHold(name string, change func(path string) error) error {
@@ -104,6 +108,9 @@ func (s *Store) Held(name string) ([]ID, error) {
 func (s *Store) Release(name string) error {
 	path, err := s.holdPath(name)
 	if err != nil {
+		return err
+	}
+	if err := unlessMissing(os.Remove(s.path(labelsDir, name))); err != nil {
 		return err
 	}
 	return unlessMissing(os.Remove(path))

@@ -78,7 +78,7 @@ func (m Manifest) Beneath(upper Manifest) Manifest {
 
 // Without returns m less the files that another manifest has as modified after a time.
 func (m Manifest) Without(other Manifest, after time.Time) Manifest {
-	return m.keep(func(e *Entry) bool {
+	return m.Keep(func(e *Entry) bool {
 		later := other.find(e.Path)
 		return later == nil || later.Modified <= after.UnixNano()
 	})

@@ -63,11 +63,11 @@ func (s selection) names() ([]string, bool) {
 // Under returns the entries that some paths or patterns select, and the folders above them.
 func (m Manifest) Under(paths []string) Manifest {
 	s := selectPaths(paths)
-	return m.keep(func(e *Entry) bool { return s.at(e.Path).all() })
+	return m.Keep(func(e *Entry) bool { return s.at(e.Path).all() })
 }
 
-// keep returns the entries that pass a test, and the folders above them.
-func (m Manifest) keep(wanted func(*Entry) bool) Manifest {
+// Keep returns the entries that pass a test, and the folders above them.
+func (m Manifest) Keep(wanted func(*Entry) bool) Manifest {
 	var kept Manifest
 	needed := map[string]bool{}
 	for i := range slices.Backward(m) {

@@ -74,7 +74,7 @@ func takeSnapshot(ctx context.Context, top string, m Manifest, keep func(ID, []b
 		return nil, nil, err
 	}
 	if len(lost) > 0 {
-		m = m.keep(func(e *Entry) bool { return !lost[e.Path] })
+		m = m.Keep(func(e *Entry) bool { return !lost[e.Path] })
 	}
 	s.manifest = m
 	s.ID, s.encoded = m.seal()

@@ -1,6 +1,7 @@
 package cargo
 
 import (
+	"context"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -23,15 +24,16 @@ type Store struct {
 
 // The folders of a store.
 const (
-	blobsDir = "blobs"
-	holdsDir = "holds"
-	tempDir  = "temp"
+	blobsDir  = "blobs"
+	holdsDir  = "holds"
+	labelsDir = "labels"
+	tempDir   = "temp"
 )
 
 // Open returns the store in a folder, which it makes if need be. A store needs no closing.
 func Open(dir string) (*Store, error) {
 	s := &Store{dir: dir}
-	for _, name := range []string{blobsDir, holdsDir, tempDir} {
+	for _, name := range []string{blobsDir, holdsDir, labelsDir, tempDir} {
 		if err := os.MkdirAll(s.path(name), 0o700); err != nil {
 			return nil, err
 		}
@@ -72,6 +74,27 @@ func (s *Store) Whole(id ID) (Manifest, error) {
 		err = fmt.Errorf("blob %v of manifest %v: %w", lacking[0], id, fs.ErrNotExist)
 	}
 	return m, err
+}
+
+// Verify is Whole, but also reads all the content. See [Damaged].
+func (s *Store) Verify(ctx context.Context, id ID) (Manifest, error) {
+	m, err := s.Whole(id)
+	if err != nil {
+		return nil, err
+	}
+	return m, inParallel(ctx, m.blobs(), func(blob ID) error {
+		data, err := os.ReadFile(s.blobPath(blob))
+		if err == nil && sha256.Sum256(data) != blob {
+			return s.doubt(blob)
+		}
+		return err
+	})
+}
+
+// Damaged reports whether an error says that content is missing or wrong, which no patience will mend.
+func Damaged(err error) bool {
+	_, wrong := errors.AsType[*damagedError](err)
+	return wrong || errors.Is(err, fs.ErrNotExist)
 }
 
 // lacks returns those of ids that are not here, and marks the rest as used.

@@ -33,7 +33,7 @@ func (s skew) toHost(t unit.Time) unit.Time {
 func (s skew) fromHost(reports []runner.Report, now unit.Time) {
 	for i := range reports {
 		switch r := &reports[i]; r.Kind {
-		case runner.Began:
+		case runner.Began, runner.Settled, runner.Halted:
 			r.At = min(r.At.Add(-unit.Duration(s)), now)
 		case runner.Ended:
 			end := min(r.Result.Span.End.Add(-unit.Duration(s)), now)

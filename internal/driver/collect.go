@@ -52,12 +52,6 @@ func (c *courier) collect(ended []*ending) {
 	}
 }
 
-// mayHaveSaved is false for a task that never ran, whose host may lack its checkpoint or have an old one.
-func (e *ending) mayHaveSaved() bool {
-	r := e.result
-	return r.Outcome == job.Interrupted || r.Outcome == job.Lost || r.Outcome != job.Succeeded && r.Span.Length() > 0
-}
-
 // lose sees that a task whose files are not here counts neither as done nor as saved.
 func (e *ending) lose(detail string) {
 	r := &e.result
@@ -119,13 +113,14 @@ func (c *courier) fetch(ended []*ending) error {
 		}
 		logs.Go(func() { logsErr = client.CollectLogs(c.ctx, c.config.Home, all) })
 	}
-	if paths := p.step().Outputs; p.folder && len(paths) > 0 {
-		err = harvests.do(func() error { return c.harvest(client, p.grant.step, paths) })
-	}
-	for _, e := range ended {
-		if err == nil && p.saves && e.mayHaveSaved() {
-			err = c.save(client, p, e.task)
+	for _, e := range ended { // first, since the host may be about to go
+		var s *saver
+		if c.locked(func() { s = p.grant.savers[e.task.Index] }); p.saves {
+			err = cmp.Or(err, s.close(c.ctx))
 		}
+	}
+	if paths := p.step().Outputs; p.folder && len(paths) > 0 {
+		err = cmp.Or(err, harvests.do(func() error { return c.harvest(client, p.grant.step, paths) }))
 	}
 	logs.Wait()
 	return cmp.Or(err, logsErr)
@@ -144,42 +139,33 @@ func (v *visit) harvest(c *depot.Client, step int, paths []string) error {
 	if err != nil {
 		return err
 	}
-	unreadable, err := v.reap(c, store, depot.Harvest{Place: depot.WorkFolder(v.job), Paths: paths}, "outputs", func(id cargo.ID) (err error) {
-		if v.stores.contested(store, v.job) {
-			if id, err = withoutStale(store, v.job, id); err != nil {
-				return err
-			}
-		}
-		return store.Hold(v.job.OutputsHold(), id)
-	})
+	v.reaping.Lock()
+	defer v.reaping.Unlock()
+	crop, err := c.Harvest(v.ctx, depot.Harvest{Place: depot.WorkFolder(v.job), Paths: paths})
+	if err == nil && !crop.Manifest.IsZero() {
+		err = v.reap(c, store, crop)
+	}
 	if err == nil {
-		v.locked(func() { v.unreadable[step] = unreadable })
+		v.locked(func() { v.unreadable[step] = crop.Unreadable })
 	}
 	return err
 }
 
-// reap brings files from the host into a store, and has keep make them last before the host lets go.
-func (v *visit) reap(c *depot.Client, into *cargo.Store, h depot.Harvest, what string, keep func(cargo.ID) error) (unreadable []string, _ error) {
-	v.reaping.Lock()
-	defer v.reaping.Unlock()
-	crop, err := c.Harvest(v.ctx, h)
-	if err != nil || crop.Manifest.IsZero() {
-		return crop.Unreadable, err
-	}
-	if err := v.pull(c, into, crop.Manifest, what); err != nil {
-		return nil, err
-	}
+// reap has a crop held as outputs before the host lets go.
+func (v *visit) reap(c *depot.Client, into *cargo.Store, crop depot.Crop) error {
 	var skew time.Duration
 	v.locked(func() { skew = v.skew.ofFiles() })
-	id, err := depot.Revise(into, crop.Manifest, -skew, nil)
-	if err != nil {
-		return nil, err
+	id, err := v.pull(v.ctx, c, into, crop.Manifest, "outputs", skew)
+	if err == nil && v.stores.contested(into, v.job) {
+		id, err = withoutStale(into, v.job, id)
 	}
-	if err := keep(id); err != nil {
-		return nil, err
+	if err == nil {
+		err = into.Hold(v.job.OutputsHold(), id)
 	}
-	_ = c.Delivered(v.ctx, crop) // the worst is that the same files come again
-	return crop.Unreadable, nil
+	if err == nil {
+		_ = c.Delivered(v.ctx, crop) // the worst is that the same files come again
+	}
+	return err
 }
 
 // withoutStale drops from a harvest the files of which the job's outputs have a later version. A host that

@@ -2,7 +2,6 @@ package driver
 
 import (
 	"context"
-	"slices"
 	"time"
 
 	"charter/internal/job"
@@ -74,21 +73,12 @@ func (c *courier) sort() (waiting []runner.Report, ended []*ending) {
 	c.inbox = nil
 	for i, report := range reports {
 		_, collected := c.part.collected[report.Task]
-		if task := c.task(report.Task); report.Kind == runner.Ended && !collected && task != nil {
+		if task := c.part.grant.task(report.Task); report.Kind == runner.Ended && !collected && task != nil {
 			ended, first = append(ended, &ending{*task, report.Result}), min(first, i)
 		}
 	}
 	c.pass(reports[:first])
 	return reports[first:], ended
-}
-
-// task returns nil for one whose end an earlier server has stored.
-func (c *courier) task(index int) *job.Task {
-	tasks := c.part.grant.tasks
-	if at := slices.IndexFunc(tasks, func(t job.Task) bool { return t.Index == index }); at >= 0 {
-		return &tasks[at]
-	}
-	return nil
 }
 
 func (c *courier) pass(reports []runner.Report) {
@@ -99,7 +89,7 @@ func (c *courier) pass(reports []runner.Report) {
 	for i, report := range reports {
 		switch report.Kind {
 		case runner.Began:
-			p.running = c.task(report.Task)
+			p.running = p.grant.task(report.Task)
 		case runner.Ended:
 			p.running = nil
 			if result, collected := p.collected[report.Task]; collected {
@@ -108,6 +98,7 @@ func (c *courier) pass(reports []runner.Report) {
 		}
 	}
 	c.report(p.grant.take(p, reports)...)
+	p.grant.tendSaves()
 }
 
 // await waits for reports, and meanwhile copies the logs of the task that is running, if any.

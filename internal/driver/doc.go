@@ -16,5 +16,7 @@
 //   - Nothing is staged for a part before its runner has said that it does not know it (hold.go).
 //   - A report waits for all that its task left to be verified here, and later reports wait behind it
 //     (courier.go). The host keeps its copy until the job has finished.
+//   - A checkpoint counts only once every rank's share of it is verified in one store (copy.go, history.go). A saver
+//     has that done while a task runs (saver.go), and when it has ended (lastsave.go).
 //   - Times are converted to the host's clock as they leave, and back as they arrive (clock.go).
 package driver

@@ -120,6 +120,11 @@ func (d *Driver) Do(effects []world.Effect) {
 			amend(effect.Grant, (*grant).cancel)
 		case world.Interrupt:
 			amend(effect.Grant, func(g *grant) { g.interrupt(effect) })
+		case world.Save:
+			if g := d.grants[effect.Grant]; g != nil && effect.Number > g.asked.Number {
+				g.asked = effect
+				g.tendSaves()
+			}
 		case world.Freeze:
 			amend(effect.Grant, func(g *grant) { g.pause(effect.Pause) })
 		case world.Thaw:
@@ -163,6 +168,9 @@ func (d *Driver) forget(id plan.GrantID) {
 	delete(d.grants, id)
 	if g.alarm != nil {
 		g.alarm.Stop()
+	}
+	for _, s := range g.savers {
+		s.cancel()
 	}
 	for _, p := range g.parts {
 		p.station.forget(p)

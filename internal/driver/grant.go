@@ -18,6 +18,7 @@ type grant struct {
 	spec     *job.Spec
 	step     int
 	tasks    []job.Task
+	speed    unit.Factor
 	machines []ledger.MachineID // if it is on rented ones
 	parts    []*part            // by rank
 	wish     runner.Wish        // the same for every part
@@ -29,6 +30,10 @@ type grant struct {
 	alarm    *time.Timer // for the next of those two times that matters
 	released bool        // the engine has been told so
 
+	savers   map[int]*saver // by task's index
+	asked    world.Save     // the latest
+	answered int            // the number of the latest that needs no more answer
+
 	ranks ranks // empty for a grant on one node, whose reports pass straight through
 	told  struct{ began, restored, frozen, released bool }
 }
@@ -36,6 +41,14 @@ type grant struct {
 // held reports whether no part may start yet. They start together or not at all.
 func (g *grant) held() bool {
 	return g.early || slices.ContainsFunc(g.parts, func(p *part) bool { return !p.ready })
+}
+
+// task returns nil for one whose end an earlier server has stored.
+func (g *grant) task(index int) *job.Task {
+	if at := slices.IndexFunc(g.tasks, func(t job.Task) bool { return t.Index == index }); at >= 0 {
+		return &g.tasks[at]
+	}
+	return nil
 }
 
 func (g *grant) ending() bool { return g.wish.Stop || g.wish.Interrupt }
@@ -93,6 +106,7 @@ func (g *grant) take(p *part, reports []runner.Report) []world.Event {
 				events = append(events, world.Misfired{Grant: g.id, Host: p.host, Cause: report.Result.Detail})
 			}
 			p.misfired = true
+		case report.Kind == runner.Settled, report.Kind == runner.Halted: // which are the saver's
 		case len(g.ranks) == 0:
 			events, g.released = append(events, g.event(report)), report.Kind == runner.Released
 		default:
@@ -111,13 +125,13 @@ func (g *grant) event(report runner.Report) world.Event {
 	case runner.Began:
 		return world.Began{Grant: g.id, Task: report.Task, At: report.At}
 	case runner.Ended:
-		return world.Ended{Grant: g.id, Task: report.Task, Result: report.Result}
+		return world.Ended{Grant: g.id, Task: report.Task, Result: g.savers[report.Task].excuse(report.Result)}
 	case runner.Closed:
 		return world.Closed{Grant: g.id, Last: report.Task}
 	case runner.Frozen:
 		return world.Frozen{Grant: g.id, Pause: report.At}
 	case runner.Restored:
-		return world.Restored{Grant: g.id}
+		return world.Restored{Grant: g.id, Took: report.Save.Took}
 	default:
 		return world.Released{Grant: g.id}
 	}
@@ -136,15 +150,16 @@ func (g *grant) joinedEvents() []world.Event {
 	if news(&g.told.began, began != unit.Never) {
 		events = append(events, world.Began{Grant: g.id, Task: g.tasks[0].Index, At: began})
 	}
-	if news(&g.told.restored, g.ranks.any(func(r *rank) bool { return r.restored })) {
-		events = append(events, world.Restored{Grant: g.id})
+	if took := g.ranks.restored(); news(&g.told.restored, took > 0) {
+		events = append(events, world.Restored{Grant: g.id, Took: took})
 	}
 	if news(&g.told.frozen, g.wish.Pause != 0 && g.ranks.frozen(g.wish.Pause)) {
 		events = append(events, world.Frozen{Grant: g.id, Pause: g.wish.Pause})
 	}
 	if news(&g.told.released, g.ranks.released()) {
 		if began != unit.Never {
-			events = append(events, world.Ended{Grant: g.id, Task: g.tasks[0].Index, Result: g.ranks.result(g.ordered)})
+			index := g.tasks[0].Index
+			events = append(events, world.Ended{Grant: g.id, Task: index, Result: g.savers[index].excuse(g.ranks.result(g.ordered))})
 		}
 		events = append(events, world.Released{Grant: g.id})
 	}

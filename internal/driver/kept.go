@@ -4,13 +4,11 @@ import (
 	"context"
 	"errors"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 	"time"
 
 	"charter/internal/cargo"
-	"charter/internal/driver/depot"
 	"charter/internal/job"
 	"charter/internal/site"
 )
@@ -58,41 +56,40 @@ func (s Saves) each(id job.ID, visit func(dir string, store *cargo.Store, prefix
 // Gather lists a job's checkpoints, and brings their content into the cache of the server's own store. Each task
 // has STEP.INDEX/checkpoint, and STEP.INDEX/folder.RANK for what was written in the job's folder.
 func (s Saves) Gather(ctx context.Context, id job.ID) (all cargo.Manifest, _ error) {
-	own, err := s.stores.own()
-	if err != nil {
-		return nil, err
-	}
-	server, err := depot.Connect(depot.New(string(s.stores.home), own, nil))
-	if err != nil {
-		return nil, err
-	}
-	defer server.Close()
-	err = s.each(id, func(_ string, store *cargo.Store, prefix string, holds []cargo.Hold) error {
+	err := s.each(id, func(_ string, store *cargo.Store, prefix string, holds []cargo.Hold) error {
 		for _, hold := range holds {
-			saved, err := store.Merged(hold.Name)
-			if err != nil {
-				return err
-			}
-			all = all.Beneath(saved.Within(folderOfSave(strings.TrimPrefix(hold.Name, prefix))))
-			manifest, err := store.Save(saved)
+			saved, err := shelf{s.stores, store, hold.Name}.files()
 			if err == nil {
-				err = server.Push(ctx, store, manifest, nil)
+				_, err = s.stores.bringHome(ctx, store, saved)
 			}
 			if err != nil {
 				return err
 			}
+			all = all.Beneath(saved.Within(strings.TrimPrefix(hold.Name, prefix)))
 		}
 		return nil
 	})
 	return all, err
 }
 
-// folderOfSave is given STEP.INDEX or STEP.INDEX.RANK.
-func folderOfSave(name string) string {
-	if numbers := strings.Split(name, "."); len(numbers) == 3 {
-		return fmt.Sprintf("%s.%s/folder.%s", numbers[0], numbers[1], numbers[2])
+// files lists the current save as Gather lays it out.
+func (s shelf) files() (all cargo.Manifest, _ error) {
+	h, err := s.read()
+	if err != nil || h.current() == nil {
+		return nil, err
 	}
-	return path.Join(name, "checkpoint")
+	for i, id := range h.current().manifests() {
+		m, err := s.store.Manifest(id)
+		if err != nil {
+			return nil, err
+		}
+		folder := "checkpoint"
+		if i > 0 {
+			folder = fmt.Sprint("folder.", i-1)
+		}
+		all = all.Beneath(m.Within(folder))
+	}
+	return all, nil
 }
 
 // sweepGrace spares what another job has pulled and is about to hold.

@@ -181,8 +181,10 @@ func (l *line) receive(update runner.Update) {
 	if p.grant.stopIfFailing(p, update.Reports) { // at once, and not when its outputs are here
 		l.order(p.grant)
 	}
+	l.noteSaves(p, update.Reports)
 	if !p.collects() {
 		l.report(p.grant.take(p, update.Reports)...)
+		p.grant.tendSaves()
 		return
 	}
 	if p.courier == nil {

@@ -55,6 +55,7 @@ func (d *Driver) admit(start world.Start) {
 	g := &grant{
 		id: start.Grant.ID, spec: start.Spec, step: start.Grant.Step, tasks: slices.Clone(start.Grant.Tasks), machines: start.Grant.Machines,
 		startBy: start.Grant.StartBy.Add(start.Grant.Stage), early: d.now() < start.Spec.Start,
+		speed: start.Grant.Speed, savers: map[int]*saver{},
 	}
 	d.grants[g.id] = g
 	hosts := slices.AppendSeq(slices.Repeat([]int{noHost}, len(g.machines)), start.Grant.Hosts.All())
@@ -97,7 +98,11 @@ func (d *Driver) terms(g *grant, granted *plan.Grant, hosts []int) runner.Order 
 		Grace:   step.Grace,
 
 		Checkpoint: step.Interrupt == job.Checkpoint,
+		Restore:    granted.Restore,
 		Signal:     step.Signal,
+	}
+	if step.Tasks() == 1 { // in an array, the files there may be any task's
+		order.SavePath = step.CheckpointDir
 	}
 	if len(hosts) > 1 {
 		for _, host := range hosts {
@@ -152,7 +157,7 @@ func (l *line) termsOf(p *part) runner.Order {
 	if p.saves {
 		order.Saves = make(map[int]string, len(order.Tasks))
 		for _, task := range order.Tasks {
-			order.Saves[task.Index] = depot.SaveFolder(order.Job, order.Step, task.Index).Path(l.home)
+			order.Saves[task.Index] = p.saveFolder(task).Path(l.home)
 		}
 	}
 	for _, n := range p.gpus {

@@ -12,9 +12,9 @@ import (
 // rank is what one rank has reported of a grant's only task. A repeated report changes nothing.
 type rank struct {
 	began    unit.Time
-	frozen   unit.Time // the pause that it has confirmed since one was last ordered
-	restored bool
-	result   job.Result // with no Outcome until it has ended
+	frozen   unit.Time     // the pause that it has confirmed since one was last ordered
+	restored unit.Duration // how long that took
+	result   job.Result    // with no Outcome until it has ended
 	released bool
 }
 
@@ -25,7 +25,7 @@ func (r *rank) note(report runner.Report) {
 	case runner.Frozen:
 		r.frozen = report.At
 	case runner.Restored:
-		r.restored = true
+		r.restored = report.Save.Took
 	case runner.Ended:
 		r.result = report.Result
 	case runner.Released:
@@ -59,6 +59,14 @@ func (rs ranks) began() unit.Time {
 		}
 	}
 	return began
+}
+
+// restored returns the longest that a rank has taken to go on from a checkpoint, or zero if none has said so.
+func (rs ranks) restored() (took unit.Duration) {
+	for _, r := range rs {
+		took = max(took, r.restored)
+	}
+	return took
 }
 
 func (rs ranks) released() bool { return !rs.any(func(r *rank) bool { return !r.released }) }

@@ -256,7 +256,7 @@ func TestACheckpointMovesFromHostToHost(t *testing.T) {
 		entries, _ := os.ReadDir(filepath.Join(store, "holds"))
 		return len(entries)
 	}
-	expect(t, "holds in the pool's store", holds(), 2)
+	expect(t, "holds in the pool's store", holds(), 1)
 	r.Do(world.Clear{Job: w.Grant.Job})
 	r.Until("the pool's store lets go", func() bool { return holds() == 0 })
 }

@@ -2,6 +2,7 @@ package driver
 
 import (
 	"cmp"
+	"context"
 	"errors"
 	"fmt"
 	"time"
@@ -101,6 +102,9 @@ func (v *visit) conclude(p *part, readiness depot.Readiness, err error) {
 	}
 	switch {
 	case !v.awaits(p):
+	case errors.Is(err, errReverted): // the engine plans it again
+		p.grant.wish.Stop = true
+		v.order(p.grant)
 	case err != nil && depot.Refused(err) && v.remote:
 		v.misfire(p, err)
 	case err != nil: // no other host would fare better
@@ -225,12 +229,13 @@ func (v *visit) push(c *depot.Client, from *cargo.Store, id cargo.ID, what strin
 	return err
 }
 
-func (v *visit) pull(c *depot.Client, into *cargo.Store, id cargo.ID, what string) error {
+// pull brings a manifest and its content, and returns it with its times by the server's clock.
+func (v *visit) pull(ctx context.Context, c *depot.Client, into *cargo.Store, id cargo.ID, what string, skew time.Duration) (cargo.ID, error) {
 	transfer := v.config.Traffic.begin(v.job, v.name, what)
 	defer transfer.end()
-	err := c.Pull(v.ctx, into, id, transfer.progress)
-	if err == nil {
-		transfer.measure(down)
+	if err := c.Pull(ctx, into, id, transfer.progress); err != nil {
+		return id, err
 	}
-	return err
+	transfer.measure(down)
+	return depot.Revise(into, id, -skew, nil)
 }

@@ -1,6 +1,8 @@
 package driver
 
 import (
+	"cmp"
+	"context"
 	"crypto/rand"
 	"errors"
 	"fmt"
@@ -11,6 +13,7 @@ import (
 	"sync"
 
 	"charter/internal/cargo"
+	"charter/internal/driver/depot"
 	"charter/internal/home"
 	"charter/internal/job"
 	"charter/internal/site"
@@ -23,7 +26,7 @@ type stores struct {
 
 	contests sync.Map // of job.ID
 
-	amending sync.Mutex // ranks save at the same time
+	revising sync.Mutex // of histories
 
 	mu   sync.Mutex
 	name string
@@ -35,12 +38,14 @@ func (s *stores) own() (*cargo.Store, error) { return cargo.Open(s.home.Cargo())
 
 // forSaves returns the store for a step's checkpoints. It is the same wherever a task was interrupted.
 func (s *stores) forSaves(step *job.Step) (*cargo.Store, error) {
+	return cargo.Open(cmp.Or(s.poolStore(step), s.home.Cargo()))
+}
+
+func (s *stores) poolStore(step *job.Step) (dir string) {
 	for _, pool := range PoolsOf(s.site, step) {
-		if pool.SSH.Store != "" {
-			return cargo.Open(pool.SSH.Store)
-		}
+		dir = cmp.Or(dir, pool.SSH.Store)
 	}
-	return s.own()
+	return dir
 }
 
 // serverName returns a random word that tells this state folder from others that use a host or a store.
@@ -60,22 +65,34 @@ func (s *stores) serverName() (string, error) {
 	return s.name, err
 }
 
-// amend adds changes to a hold, and lets go of the content that they replace.
-func (s *stores) amend(store *cargo.Store, hold string, changes cargo.ID) error {
-	s.amending.Lock()
-	defer s.amending.Unlock()
-	if err := store.Hold(hold, changes); err != nil {
-		return err
+// sweep drops old checkpoints from the store for a step's, unless that is the server's, which sweeps its own.
+func (s *stores) sweep(step *job.Step) error {
+	dir := s.poolStore(step)
+	if dir == "" {
+		return nil
 	}
-	merged, err := store.Merged(hold)
+	store, err := cargo.Open(dir)
 	if err != nil {
 		return err
 	}
-	id, err := store.Save(merged)
+	return store.Sweep(cargo.Cache{Grace: sweepGrace})
+}
+
+// bringHome puts some files of any store in the cache of the server's own.
+func (s *stores) bringHome(ctx context.Context, from *cargo.Store, m cargo.Manifest) (id cargo.ID, _ error) {
+	own, err := s.own()
 	if err != nil {
-		return err
+		return id, err
 	}
-	return store.HoldOnly(hold, id)
+	server, err := depot.Connect(depot.New(string(s.home), own, nil))
+	if err != nil {
+		return id, err
+	}
+	defer server.Close()
+	if id, err = from.Save(m); err != nil {
+		return id, err
+	}
+	return id, server.Push(ctx, from, id, nil)
 }
 
 // A job is contested once one of its tasks has been given up for lost, so that two hosts may have

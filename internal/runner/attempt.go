@@ -17,11 +17,10 @@ import (
 // ExitCannotRun is the exit code of a task that could not be started, as a shell gives it.
 const ExitCannotRun = 126
 
-// Other codes of a shell.
-const (
-	exitNotFound  = 127
-	exitSignalled = 128 // plus the signal's number
-)
+// ExitSignalled, plus a signal's number, is that of a task which has died of the signal.
+const ExitSignalled = 128
+
+const exitNotFound = 127
 
 // attempt is a task that a keeper is running.
 type attempt struct {
@@ -33,10 +32,16 @@ type attempt struct {
 
 	exited atomic.Bool // the main process has; set without the lock, which the watcher may hold for long
 
-	checkpoint *checkpoint   // nil unless the task may checkpoint
-	pause      *pause        // nil unless it is in one
-	paused     time.Duration // in pauses that have ended
-	ending     *ending       // nil until it is told to leave
+	checkpoint *checkpoint // nil unless the task may checkpoint
+	pause      *pause      // nil unless it is in one
+	ending     *ending     // nil until it is told to leave
+
+	// A save may stop an attempt and start it again.
+	started time.Time     // last
+	before  time.Duration // what it had run by then
+	paused  time.Duration // since then, in pauses that have ended
+	restore time.Duration // how long after that start its time stands still
+	safe    time.Duration // what it had run at its last save
 }
 
 // usage is what the kernel tells of an attempt's processes as they are reaped.
@@ -60,10 +65,11 @@ func (a *attempt) span() unit.Span {
 
 // ran returns the time that counts against the limit.
 func (a *attempt) ran() time.Duration {
+	until := time.Now()
 	if a.pause != nil {
-		return a.pause.began.Sub(a.began) - a.paused
+		until = a.pause.began
 	}
-	return time.Since(a.began) - a.paused
+	return a.before + max(0, until.Sub(a.started)-a.paused-a.restore)
 }
 
 // failure is the result of a task that could not be started.
@@ -82,13 +88,18 @@ func (a *attempt) result(used usage, starved bool, limit unit.Bytes) job.Result 
 	}
 	if used.status.Signaled() {
 		signal := used.status.Signal()
-		r.ExitCode = exitSignalled + int(signal)
+		r.ExitCode = ExitSignalled + int(signal)
 		r.Detail = fmt.Sprintf("died of signal %d (%s)", signal, unix.SignalName(signal))
 	}
 	switch imposed := a.imposed(r.ExitCode); {
 	case imposed == job.Interrupted:
 		r.Outcome, r.Detail, r.Ran = imposed, "", unit.FromDuration(a.ending.ran)
-		r.Killed, r.Saved = a.ending.killed || starved, a.checkpoint != nil && a.checkpoint.saved()
+		r.Killed = a.ending.killed || starved
+		if c := a.checkpoint; c != nil {
+			files := c.area.Look()
+			r.Saved = c.savedOnSignal(files)
+			r.Killed = r.Killed || !r.Saved && a.ending.explains(r.ExitCode) && c.inMidSave(files)
+		}
 	case imposed != "":
 		r.Outcome, r.Detail = imposed, a.ending.detail
 	case starved && limit > 0:

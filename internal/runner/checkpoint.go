@@ -2,7 +2,6 @@ package runner
 
 import (
 	"errors"
-	"io/fs"
 	"os"
 	"path/filepath"
 	"slices"
@@ -10,6 +9,8 @@ import (
 
 	"charter/internal/job"
 	"charter/internal/runner/proc"
+	"charter/internal/runner/settle"
+	"charter/internal/unit"
 )
 
 // The notes of an attempt that may checkpoint: files whose existence or time is all that they say.
@@ -22,38 +23,55 @@ const (
 // coarsestTick is the longest for which any file system gives all changes the same time.
 const coarsestTick = 2 * time.Second
 
-// checkpoint is where an attempt saves its state, and what it says of it.
+// restorePatience is how long, beyond the time for a restore, a task's failure is put down to its checkpoint.
+const restorePatience = time.Minute
+
+// checkpoint is where an attempt saves its state, and what it says of it. Each start has a new one.
 type checkpoint struct {
-	folder  string
+	area    settle.Area
 	notes   string // a folder
 	resumed bool
 
 	toldRestored bool
-	signalled    time.Time // by the file system's clock; zero until a save is asked for
+	doubtUntil   time.Time
+	saves        int            // that it has made by itself
+	settled      settle.Version // the last of those
+	signalled    time.Time      // by the file system's clock; zero until a save is asked for
 }
 
-// newCheckpoint makes a task's folder if it has none, and clears the notes of the keeper's last attempt.
-func (e *execution) newCheckpoint(task job.Task) (*checkpoint, error) {
+// openCheckpoint makes a task's folder if it has none, clears the notes of the keeper's last start, and has
+// the task's saves watched.
+func (e *execution) openCheckpoint(a *attempt) error {
 	files := e.keeper.files
 	c := &checkpoint{
-		folder:  files.checkpoint(e.order.Job, e.order.Step, task.Index),
-		notes:   files.notes(e.keeper.name),
-		resumed: task.Resumed,
+		area:       settle.Area{Folder: e.order.Saves[a.task.Index], Dir: e.order.Dir, Path: e.order.SavePath},
+		notes:      files.notes(e.keeper.name),
+		resumed:    a.task.Resumed,
+		doubtUntil: time.Now().Add(e.order.Restore.Std() + restorePatience),
 	}
-	if err := os.RemoveAll(c.notes); err != nil {
-		return nil, err
+	var err error
+	if c.area.Folder != "" {
+		err = os.MkdirAll(c.area.Folder, privateDir)
+	} else {
+		c.area.Folder = files.checkpoint(e.order.Job, e.order.Step, a.task.Index)
+		err = makeDirs(files.checkpoints(), c.area.Folder)
 	}
-	if own := e.order.Saves[task.Index]; own != "" {
-		c.folder = own
-		return c, errors.Join(os.MkdirAll(own, privateDir), makeDirs(c.notes))
+	if err = errors.Join(err, os.RemoveAll(c.notes), makeDirs(c.notes)); err != nil {
+		return err
 	}
-	return c, makeDirs(files.checkpoints(), c.folder, c.notes)
+	given := c.area.Look()
+	if a.checkpoint == nil && len(given) > 0 { // a rank that never writes is still part of every save
+		e.reportSave(a, Settled, Save{Version: given.Version()})
+	}
+	a.checkpoint = c
+	go e.watchSaves(a, c, settle.NewWatch(given, a.ran()))
+	return nil
 }
 
 func (c *checkpoint) note(name string) string { return filepath.Join(c.notes, name) }
 
 func (c *checkpoint) variables() []string {
-	variables := []string{envCheckpoint + "=" + c.folder, envFinished + "=" + c.note(noteFinished), envRestored + "=" + c.note(noteRestored)}
+	variables := []string{envCheckpoint + "=" + c.area.Folder, envFinished + "=" + c.note(noteFinished), envRestored + "=" + c.note(noteRestored)}
 	if c.resumed {
 		variables = append(variables, envResumed+"=1")
 	}
@@ -69,8 +87,24 @@ func (c *checkpoint) says(name string) bool {
 func (e *execution) noticeRestore(a *attempt) {
 	if c := a.checkpoint; c != nil && c.resumed && !c.toldRestored && c.says(noteRestored) {
 		c.toldRestored = true
-		e.report(Report{Kind: Restored})
+		took := time.Since(a.started)
+		if at, err := proc.ChangeTime(c.note(noteRestored)); err == nil && at.After(a.started) {
+			took = min(took, at.Sub(a.started))
+		}
+		a.restore = min(a.restore, took)
+		e.report(Report{Kind: Restored, Task: a.task.Index, Save: Save{Took: max(unit.FromDuration(took), unit.Millisecond)}})
 	}
+}
+
+// lastSave describes what an attempt has left. Its checkpoint is suspect if it has failed soon after resuming,
+// with no sign that it had gone on from there.
+func (a *attempt) lastSave(r job.Result) Save {
+	c := a.checkpoint
+	if c == nil || r.Outcome == job.Succeeded {
+		return Save{}
+	}
+	unproved := c.resumed && !c.toldRestored && c.saves == 0 && time.Now().Before(c.doubtUntil)
+	return Save{Version: c.area.Look().Version(), Suspect: unproved && r.Outcome == job.Errored}
 }
 
 // expectSave is called just before the signal. File times are coarse, and may come from another
@@ -93,22 +127,13 @@ func (c *checkpoint) readClock() (time.Time, error) {
 	return proc.ChangeTime(c.note(noteClock))
 }
 
-// saved reports whether a file in the folder has changed since the signal.
-func (c *checkpoint) saved() (saved bool) {
-	if c.signalled.IsZero() {
-		return false
-	}
-	_ = filepath.WalkDir(c.folder, func(path string, entry fs.DirEntry, err error) error {
-		if err != nil || entry.IsDir() {
-			return nil //nolint:nilerr // what cannot be read is no evidence, but the rest may be
-		}
-		if at, err := proc.ChangeTime(path); err == nil && !at.Before(c.signalled) {
-			saved = true
-			return fs.SkipAll
-		}
-		return nil
-	})
-	return saved
+func (c *checkpoint) savedOnSignal(files settle.Files) bool {
+	return !c.signalled.IsZero() && files.ChangedSince(c.signalled)
+}
+
+// inMidSave reports whether a program whose saves do settle has begun another.
+func (c *checkpoint) inMidSave(files settle.Files) bool {
+	return c.saves > 0 && files.Version() != c.settled
 }
 
 // discardCheckpoints deletes the folders of a part's tasks that are done on every rank. It is for when

@@ -114,7 +114,7 @@ func containerCommand(order *Order, token string, env []string, saves *checkpoin
 	c := order.Container
 	mounts := append([]string{order.Dir}, c.Mounts...)
 	if saves != nil {
-		mounts = append(mounts, saves.folder, saves.notes)
+		mounts = append(mounts, saves.area.Folder, saves.notes)
 	}
 	var flags []string
 	for _, folder := range slices.Compact(slices.Sorted(slices.Values(mounts))) {

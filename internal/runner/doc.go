@@ -15,7 +15,7 @@
 // A keeper (keeper.go, execution.go, watch.go) runs one part at a time, and is kept for the next. It
 // is the parent of the part's tasks and adopts their orphans, so it sees every exit code and knows
 // when a tree is gone, with or without cgroups. It enforces time limits by itself, and carries out
-// interruptions (ending.go, checkpoint.go) and pauses (pause.go).
+// interruptions (ending.go, checkpoint.go), saves (saving.go) and pauses (pause.go).
 //
 // These orderings are what makes a kill at any moment safe:
 //

@@ -18,7 +18,9 @@ type ending struct {
 	outcome job.Outcome // empty if the main process ended by itself, and only its leftovers are ended
 	detail  string
 	signal  syscall.Signal
-	ran     time.Duration // until the signal
+	save    int           // the number of the save that it is for, if it is for one
+	at      time.Time     // of the signal
+	ran     time.Duration // until then
 	killAt  time.Time
 	killed  bool // some process was still there then
 }
@@ -31,7 +33,7 @@ func (n *ending) killWithin(d unit.Duration) {
 
 // explains reports whether an exit code is the mere effect of charter's signals.
 func (n *ending) explains(code int) bool {
-	return code == exitSignalled+int(n.signal) || n.killed && code == exitSignalled+int(syscall.SIGKILL)
+	return code == ExitSignalled+int(n.signal) || n.killed && code == ExitSignalled+int(syscall.SIGKILL)
 }
 
 // enforceEnd sends the signal and KILL when they are due. It returns how long it can wait.
@@ -44,6 +46,9 @@ func (e *execution) enforceEnd(a *attempt) time.Duration {
 			e.end(a, job.Stopped, "", e.order.Grace)
 		case e.wish.Interrupt:
 			e.end(a, job.Interrupted, "", e.wish.Notice)
+		case e.saveIsDue(a) && (limit == 0 || left > 0):
+			e.end(a, job.Interrupted, "", e.wish.Save.Notice)
+			a.ending.save, e.halts = e.wish.Save.Number, e.wish.Save.Number
 		case limit == 0:
 			return untilCurfew
 		case left > 0:
@@ -95,7 +100,7 @@ func (e *execution) enforceKill(n *ending) time.Duration {
 // end signals every process of a task, which then has some time to leave. The main process alone would
 // not do: it is often a shell, which passes nothing on.
 func (e *execution) end(a *attempt, outcome job.Outcome, detail string, patience unit.Duration) {
-	a.ending = &ending{signal: syscall.SIGTERM, ran: a.ran(), killAt: time.Now().Add(patience.Std())}
+	a.ending = &ending{signal: syscall.SIGTERM, at: time.Now(), ran: a.ran(), killAt: time.Now().Add(patience.Std())}
 	if outcome == job.Interrupted && a.checkpoint != nil && !e.wish.Kill {
 		if err := a.checkpoint.expectSave(); err != nil {
 			e.keeper.log.Error("cannot tell whether a task saves", "job", e.order.Job, "error", err)

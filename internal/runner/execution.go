@@ -32,6 +32,7 @@ type execution struct {
 	watchful bool     // the watcher will look soon without being woken
 
 	pauseConfirmed bool // Frozen has been reported since the last order
+	halts          int  // the number of the last save that needs no more stopping
 }
 
 func newExecution(k *keeper, a assignment) *execution {
@@ -78,8 +79,9 @@ func (e *execution) run() (err error) {
 		if !e.mayStart() || e.closed || i > 0 && e.wish.Pause != 0 {
 			break
 		}
-		result := e.attempt(task, i == len(e.order.Tasks)-1)
-		e.report(Report{Kind: Ended, Task: task.Index, Result: result})
+		a := &attempt{task: task, last: i == len(e.order.Tasks)-1, began: time.Now()}
+		result := e.attempt(a)
+		e.report(Report{Kind: Ended, Task: task.Index, Result: result, Save: a.lastSave(result)})
 		if result.Outcome == job.OutOfMemory {
 			e.confine() // so that what this task left charged does not starve the next
 		}
@@ -98,9 +100,9 @@ func (e *execution) confine() {
 }
 
 // attempt runs one task. It is called with the lock held, and lets go of it while the task runs.
-func (e *execution) attempt(task job.Task, last bool) job.Result {
-	a := &attempt{task: task, last: last, began: time.Now()}
-	e.report(Report{Kind: Began, Task: task.Index, At: unit.FromTime(a.began)})
+func (e *execution) attempt(a *attempt) job.Result {
+	a.started, e.halts = a.began, e.wish.Save.Number
+	e.report(Report{Kind: Began, Task: a.task.Index, At: unit.FromTime(a.began)})
 	if waited := e.saveOrWait(); waited && !e.mayStart() {
 		return a.failure(ExitCannotRun, "the runner could not write to its folder in time; is the disk full?")
 	}
@@ -111,22 +113,39 @@ func (e *execution) attempt(task job.Task, last bool) job.Result {
 	if err := e.start(a); err != nil {
 		return a.failure(e.command.explain(err))
 	}
+	defer e.placeLogs(a, (*logFile).finish)
+	for used := (usage{}); ; {
+		result := e.attend(a, &used)
+		if !e.halt(a, result) {
+			if result.Outcome == job.Interrupted && e.wish.Stop && a.ending.save != 0 { // while it was halted
+				result.Outcome = job.Stopped
+			}
+			return result
+		}
+		a.restart(e.order.Restore)
+		if err := e.start(a); err != nil {
+			return a.failure(e.command.explain(err))
+		}
+	}
+}
+
+// attend waits for the processes that have been started for a task, and judges it as if they were its last.
+func (e *execution) attend(a *attempt, used *usage) job.Result {
 	e.current = a
 	e.addSighting()
 	_ = e.journal.save() // the next save tries again
 
 	e.mu.Unlock()
-	used := e.await(a)
+	e.await(a, used)
 	e.order.Container.engine().removeAll(e.token, e.keeper.log)
 	e.mu.Lock()
 
 	e.current = nil
 	e.thaw(a) // it may have been killed while frozen, and the cell serves the next
 	e.noticeRestore(a)
-	e.placeLogs(a, (*logFile).finish)
 	// Reading the count costs a little, and a kill is all but impossible in a task that went well with no limit.
 	starved := (used.status != 0 || e.order.Size.Memory > 0) && e.keeper.cell.RanOutOfMemory()
-	return a.result(used, starved, e.order.Size.Memory)
+	return a.result(*used, starved, e.order.Size.Memory)
 }
 
 func (e *execution) start(a *attempt) (err error) {
@@ -139,7 +158,7 @@ func (e *execution) start(a *attempt) (err error) {
 		files = append(files, fd)
 	}
 	if e.order.Checkpoint {
-		if a.checkpoint, err = e.newCheckpoint(a.task); err != nil {
+		if err := e.openCheckpoint(a); err != nil {
 			return err
 		}
 	}
@@ -150,8 +169,7 @@ func (e *execution) start(a *attempt) (err error) {
 }
 
 // await returns when the task's main process and all that it left behind have ended.
-func (e *execution) await(a *attempt) usage {
-	var used usage
+func (e *execution) await(a *attempt, used *usage) {
 	for {
 		exit, _ := proc.Reap(true) // there is a child until the main process is reaped
 		used.add(exit)
@@ -161,10 +179,9 @@ func (e *execution) await(a *attempt) usage {
 			break
 		}
 	}
-	for pause := time.Millisecond; e.endLeftovers(a, &used); pause = min(2*pause, 100*time.Millisecond) {
+	for pause := time.Millisecond; e.endLeftovers(a, used); pause = min(2*pause, 100*time.Millisecond) {
 		time.Sleep(pause)
 	}
-	return used
 }
 
 // endLeftovers reports whether any process remains after the main one, and sees that it is being ended.

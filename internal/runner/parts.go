@@ -181,6 +181,9 @@ func (r *runner) absorb(p *part, entries []entry) {
 		if e.Kind != "" {
 			news = append(news, e.Report)
 		}
+		if last := len(p.reports) - 1; e.Kind == Settled && last >= 0 && p.reports[last].Kind == Settled {
+			p.reports = slices.Clone(p.reports[:last]) // only the latest matters, and a link may be sending these
+		}
 		// Frozen may have ceased to be true by the time of a replay, so the keeper answers each order anew.
 		if e.Kind != "" && e.Kind != Frozen {
 			p.reports = append(p.reports, e.Report)

@@ -3,11 +3,12 @@ package runner
 import (
 	"charter/internal/job"
 	"charter/internal/plan"
+	"charter/internal/runner/settle"
 	"charter/internal/unit"
 )
 
 // protocolVersion changes when a server could misread an older runner. A new field alone needs no change.
-const protocolVersion = 3
+const protocolVersion = 4
 
 // Key names a part: one rank of one grant.
 type Key struct {
@@ -42,6 +43,8 @@ type Order struct {
 
 	Checkpoint bool           // each task gets a folder to save in
 	Saves      map[int]string // by task's index: that folder, where it is not the runner's to choose and delete
+	SavePath   string         // a path or pattern under Dir that is also part of a save
+	Restore    unit.Duration  // allowed for going on from one
 	Signal     string         // that asks a task to leave, by its name without SIG; empty for TERM
 
 	Wish
@@ -58,10 +61,18 @@ type Wish struct {
 	Kill      bool          // no signal comes first
 
 	Curfew Curfew
+	Save   SaveWish
 
 	// For a part that the runner does not know yet:
 	Hold bool  // its host is not ready for it, so if it could start, only say that it is Held
 	Veto *Veto // fail its first task without running it
+}
+
+// SaveWish asks for the running task to be stopped, and started again once what it has saved is copied.
+type SaveWish struct {
+	Number int           // of the latest that is wanted
+	Notice unit.Duration // from its signal until KILL
+	Copied int           // the number of the latest after which the task may go on
 }
 
 // Curfew is when a task must be gone even if no server says so, which lets one that cannot reach the
@@ -85,6 +96,9 @@ func (w Wish) ending() bool { return w.Stop || w.Interrupt }
 // then returns the wish that holds once next has followed w. A new server may know less than the last.
 func (w Wish) then(next Wish) Wish {
 	next.Stop = next.Stop || w.Stop
+	if next.Save.Number < w.Save.Number {
+		next.Save = w.Save
+	}
 	if w.Kill || w.Interrupt && !next.Interrupt {
 		next.Interrupt, next.Notice, next.Kill = true, w.Notice, w.Kill
 	}
@@ -111,6 +125,9 @@ const (
 	Misfired Kind = "misfired" // with the cause as the Detail of its Result
 	Released Kind = "released"
 
+	Settled Kind = "settled" // the task has made a save by itself
+	Halted  Kind = "halted"  // it has been stopped for one, and waits for that to be copied
+
 	Held Kind = "held" // answers an order with Hold: nothing has started, and no record is kept
 )
 
@@ -118,8 +135,18 @@ const (
 type Report struct {
 	Kind   Kind       `json:"kind,omitempty"`
 	Task   int        `json:"task,omitempty"`  // its index
-	At     unit.Time  `json:"at,omitempty"`    // of Began, and the Pause of Frozen
+	At     unit.Time  `json:"at,omitempty"`    // of Began and of a Save, and the Pause of Frozen
 	Result job.Result `json:"result,omitzero"` // of Ended and Misfired
+	Save   Save       `json:"save,omitzero"`   // of Settled, Halted, Restored and Ended
+}
+
+// Save is what a report says of a task's checkpoint.
+type Save struct {
+	Version settle.Version `json:"version,omitempty"`
+	Ran     unit.Duration  `json:"ran,omitempty"`     // at least how long the attempt had run; zero if it has saved nothing
+	Number  int            `json:"number,omitempty"`  // of the wish for which it has halted
+	Took    unit.Duration  `json:"took,omitempty"`    // to halt, or to restore
+	Suspect bool           `json:"suspect,omitempty"` // the task has failed as if its checkpoint would not restore
 }
 
 // Update is what a runner sends: some of a part's reports, in order. The first on a connection is a

@@ -219,7 +219,7 @@ func (r *runner) verdict(p *part, exit error) []Report {
 // running returns the Began of the task that has no Ended.
 func (p *part) running() (began Report, found bool) {
 	for _, report := range slices.Backward(p.reports) {
-		if report.Kind != Closed && report.Kind != Restored {
+		if report.Kind == Began || report.Kind == Ended || report.Kind == Released {
 			return report, report.Kind == Began
 		}
 	}

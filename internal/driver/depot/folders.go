@@ -93,7 +93,15 @@ func (s *Service) Replace(load Load, _ *None) error {
 		if err != nil {
 			return err
 		}
-		return folder.Checkout(w.ctx, id)
+		// As a layer over nothing, all of it is part of the next capture.
+		nothing, err := w.store.Save(nil)
+		if err == nil {
+			err = folder.Checkout(w.ctx, nothing)
+		}
+		if err != nil {
+			return err
+		}
+		return folder.Overlay(w.ctx, id)
 	})
 }
 
@@ -167,12 +175,10 @@ func Revise(store *cargo.Store, id cargo.ID, shift time.Duration, omit func(carg
 	return store.Save(m)
 }
 
-// Harvest asks for files from a place.
+// Harvest asks for the files of a place that are new since the last delivery.
 type Harvest struct {
 	Place Place
 	Paths []string
-	// All asks for all that tasks have written, and not only for what is new since the last delivery.
-	All bool
 }
 
 // Crop is the answer to a Harvest.
@@ -192,28 +198,13 @@ func (c *Client) Harvest(ctx context.Context, h Harvest) (Crop, error) {
 // Harvest serves [Client.Harvest].
 func (s *Service) Harvest(h Harvest, crop *Crop) error {
 	crop.Place = h.Place
-	return s.depot.inFolder(h.Place, func(w *workplace, folder *cargo.Folder) error {
+	return s.depot.inFolder(h.Place, func(w *workplace, folder *cargo.Folder) (err error) {
 		if _, err := os.Stat(folder.Path()); err != nil {
 			return unlessMissing(err)
 		}
-		gather := func(ctx context.Context, paths []string) (id cargo.ID, err error) {
-			id, crop.Unreadable, err = folder.Glean(ctx, paths)
-			return id, err
-		}
-		if h.All {
-			gather = folder.Capture
-		} else if h.Place != WorkFolder(w.id) { // a checkpoint's removals hold against its earlier saves
-			gather = folder.Mirror
-		}
-		id, err := gather(w.ctx, h.Paths)
-		if crop.Manifest, crop.Receipt = id, id; err != nil || !h.All {
-			return err
-		}
-		// With no room on the disk for this, a checkpoint with too much in it is better than none.
-		if lean, err := Revise(w.store, id, 0, w.madeBySetup(folder)); err == nil {
-			crop.Manifest = lean
-		}
-		return nil
+		crop.Manifest, crop.Unreadable, err = folder.Glean(w.ctx, h.Paths)
+		crop.Receipt = crop.Manifest
+		return err
 	})
 }
 

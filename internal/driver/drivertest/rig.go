@@ -123,6 +123,8 @@ func (r *Rig) record(event world.Event) {
 		id = event.Grant
 	case world.Restored:
 		id = event.Grant
+	case world.Saved:
+		id = event.Grant
 	case world.Misfired:
 		id = event.Grant
 	case world.Released:

@@ -95,3 +95,6 @@ func environment(pid int) []string {
 
 // SyncDisk has all file systems written out: macOS has no call for one.
 func SyncDisk(string) error { return unix.Sync() }
+
+// BeingWritten would report whether one of some files is open for writing. Here that is not known.
+func BeingWritten(func(path string) bool) bool { return false }

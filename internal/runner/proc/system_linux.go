@@ -4,6 +4,8 @@ import (
 	"errors"
 	"fmt"
 	"os"
+	"path/filepath"
+	"slices"
 	"strings"
 	"time"
 
@@ -141,4 +143,16 @@ func SyncDisk(dir string) error {
 	}
 	defer file.Close()
 	return unix.Syncfs(int(file.Fd()))
+}
+
+// BeingWritten reports whether a process that we may look at has one of some files open for writing.
+func BeingWritten(wanted func(path string) bool) bool {
+	descriptors, _ := filepath.Glob("/proc/[0-9]*/fd/*") // the pattern is good
+	return slices.ContainsFunc(descriptors, func(descriptor string) bool {
+		if path, err := os.Readlink(descriptor); err != nil || !wanted(path) {
+			return false
+		}
+		link, err := os.Lstat(descriptor) // whose mode is that of the open
+		return err == nil && link.Mode()&0o200 != 0
+	})
 }
