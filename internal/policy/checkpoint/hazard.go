@@ -11,8 +11,7 @@ import (
 const (
 	memory  = 120 * unit.Day // how much history is learned from
 	relearn = unit.Day       // and how often, once there is plenty
-	rounds  = 6              // of fitting
-	doubt   = 3.0            // it takes about so many reclaims to move a factor half way from 1
+	rounds  = 4              // of fitting
 	hourOld = 0.25           // reclaims an hour at the age of an hour, before anything is known
 )
 
@@ -107,6 +106,7 @@ func (h *hazard) fit(tallies []tally) {
 			seen[level] += t.seen
 			expected[level] += t.expected
 		}
+		doubt := doubtOf(seen[:], expected[:])
 		for level := range factors {
 			factors[level] = (seen[level] + doubt) / (expected[level] + doubt)
 		}
@@ -114,4 +114,17 @@ func (h *hazard) fit(tallies []tally) {
 			tallies[i].expected *= factors[tallies[i].levels[trait]]
 		}
 	}
+}
+
+// doubtOf returns how many reclaims it takes to move a factor of a trait half way from 1. The less its levels'
+// counts stray beyond what chance explains, the more it takes, so a trait that means nothing in a zone adds no noise.
+func doubtOf(seen, expected []float64) float64 {
+	const usual, least, most = 3.0, 1, 1000
+	evidence, spread := 1.0, 1/usual
+	for level, e := range expected {
+		off, weight := seen[level]-e, 1/((e+usual)*(e+usual))
+		evidence += weight * e * e
+		spread += weight * (off*off - e) // by chance alone, a count's variance is its mean
+	}
+	return max(least, evidence/max(spread, evidence/most))
 }

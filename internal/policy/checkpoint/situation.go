@@ -12,13 +12,12 @@ import (
 
 // The traits of a moment that bear on the chance of a reclaim.
 const (
-	zone      = iota // the same at every moment
-	age              // how long the zone has been up
-	quiet            // how long the price has stood
-	longQuiet        // the same in whole octaves, so that the thin levels of quiet learn from their neighbours
-	rank             // whether the price is in the top half of those paid, the top quarter, and so on
-	unrest           // how often the zone came up in the day before it last did, in octaves
-	watch            // the time of day
+	zone   = iota // the same at every moment
+	age           // how long the zone has been up, in octaves
+	quiet         // how long the price has stood, in quarter octaves
+	rank          // whether the price is in the top half of those paid, the top quarter, and so on
+	unrest        // how often the zone came up in the day before it last did, in octaves
+	watch         // the time of day
 	traits
 )
 
@@ -28,13 +27,12 @@ type levels [traits]uint8
 const (
 	maxLevels   = 64
 	ranks       = 6
-	quietOctave = 4 // levels
 	watchLength = 4 * unit.Hour
 )
 
 var (
 	ages   = newScale(5*unit.Minute, 1)
-	quiets = newScale(unit.Minute, quietOctave)
+	quiets = newScale(unit.Minute, 4)
 )
 
 // scale is the lengths of time at which each of a trait's levels ends.
@@ -94,7 +92,6 @@ func (s *situation) levelsAt(at unit.Time) (l levels, until unit.Time) {
 	var older, quieter unit.Time
 	l[age], older = ages.level(s.openings[len(s.openings)-1], at)
 	l[quiet], quieter = quiets.level(s.changed, at)
-	l[longQuiet] = l[quiet] / quietOctave
 	cheaper, _ := slices.BinarySearch(s.tops, s.stay.Price)
 	l[rank] = uint8(cheaper)
 	l[unrest] = uint8(bits.Len(uint(len(s.openings))))
