@@ -59,11 +59,6 @@ func newProblem(d *plan.Demand) *problem {
 
 func (p *problem) pace(step int) float64 { return cmp.Or(p.Work[step].Pace, 1) }
 
-// from returns the work behind each of a step's tasks.
-func (p *problem) from(step int) unit.Duration {
-	return p.Work[step].From
-}
-
 // model is a machine type that is in use.
 type model struct {
 	*plan.Offering
@@ -121,7 +116,7 @@ func (p *problem) learned(step int, o *plan.Offering) float64 {
 
 // lengths returns how long a task holds its place, by view.
 func (p *problem) lengths(step int, c *plan.Costs, learned float64) [2]unit.Duration {
-	from := p.from(step)
+	from := p.Work[step].From
 	length, work := c.Length(from), c.Speed.Scale(max(c.Limit-from, 0))
 	spared := unit.Duration(float64(work) * max(0, 1-p.pace(step)*learned))
 	return [2]unit.Duration{length, max(length-spared, 1)}

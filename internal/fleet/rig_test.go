@@ -136,7 +136,7 @@ func (r dice) demand() *plan.Demand {
 	for i := range d.Work {
 		if w := &d.Work[i]; r.oneIn(8) {
 			w.Pace, w.Learned, w.Opens = 0.1+0.9*r.Float64(), map[string]float64{"type1": 0.5 + r.Float64()}, unit.Time(r.upTo(hour))
-		} else if w.Tasks == 1 && r.oneIn(8) {
+		} else if r.oneIn(8) {
 			w.From = steps[i].Limit / 2
 		}
 	}

@@ -54,7 +54,7 @@ func (b *board) plan() plan.Plan {
 
 func (b *board) segment(k *block, rentals []*plan.Rental) *plan.Segment {
 	s := &plan.Segment{Job: b.Job, Step: k.step, Place: make(plan.Place, len(k.place)), Span: k.span(), Width: k.width, Rounds: k.rounds}
-	s.From = b.from(k.step)
+	s.From = b.Work[k.step].From
 	for i, n := range k.place {
 		if k.rented() {
 			s.Place[i] = plan.Share{Rental: rentals[n.index].Number, Nodes: 1}

@@ -129,13 +129,13 @@ func (p *problem) trace() {
 		if k, w := at.kind, &p.Work[i]; k != nil {
 			one := unit.Duration(unit.Never)
 			if k.speed != 0 {
-				one = new(w.Costs.Rented(k.speed)).Length(p.from(i))
+				one = new(w.Costs.Rented(k.speed)).Length(w.From)
 			}
 			if len(k.hosts) > 0 {
-				one = min(one, w.Costs.Length(p.from(i)))
+				one = min(one, w.Costs.Length(w.From))
 			} else {
 				start = max(start, p.Now.Add(k.boot))
-				p.leastCost += k.rate * float64(max(w.Costs.Limit-p.from(i), 0)) * float64(w.Tasks*step.Nodes)
+				p.leastCost += k.rate * float64(max(w.Costs.Limit-w.From, 0)) * float64(w.Tasks*step.Nodes)
 			}
 			at.length = one.Times((w.Tasks-1)/step.AtOnce() + 1)
 			ends[i] = max(ends[i], start.Add(at.length))
