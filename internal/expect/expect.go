@@ -8,6 +8,7 @@ import (
 	"slices"
 
 	"charter/internal/plan"
+	"charter/internal/price"
 	"charter/internal/unit"
 )
 
@@ -28,7 +29,8 @@ const (
 	tail    = 0.1 // the share of futures on each side of the range
 	// Futures from one history overlap, and it has shown less of what can happen the fewer times it holds the job.
 	// So the tails are cut shorter, by this over that number of times.
-	caution = 0.5
+	caution    = 0.5
+	leastTimes = 2
 )
 
 // Range returns what to expect of a job, with a range that is to hold four times in five. It replays the policies
@@ -42,19 +44,38 @@ func Range(s *plan.Stance, policies plan.Policies) (Expectation, bool) {
 	if study := policies.Market.Choose(s).Study; study != nil {
 		studied.Memo = study() // it serves all the replays, which have no time for more
 	}
-	source := sourceOf(&studied)
+	source := sourceOf(&studied, policies.Checkpoint)
 	var finishes []unit.Time
 	var costs []unit.Money
 	for future := range source.futures {
-		o := run(&studied, policies, future, source.until)
+		o := run(&studied, policies.Market, source.habit.varied(len(costs)), future, source.until)
 		finishes, costs = append(finishes, o.finish), append(costs, o.cost)
 	}
 	if len(finishes) == 0 {
 		return Expectation{}, false
 	}
-	times := float64(source.history) / float64(band(finishes, tail).Mean.Sub(s.Now))
+	times := float64(source.history) / float64(max(band(finishes, tail).Mean.Sub(s.Now), s.Left))
+	if times < leastTimes {
+		return Expectation{}, false
+	}
 	e := Expectation{band(finishes, tail-caution/times), band(costs, tail-caution/times)}
-	return e, times >= 2 && e.Finish.High < source.until
+	return e.blurred(s), e.Finish.High < source.until
+}
+
+// blurred widens the ranges by a save or a boot either way, since the replay's rules are no finer than that.
+// They stay within the job's promise.
+func (e Expectation) blurred(s *plan.Stance) Expectation {
+	blur := max(s.Save, s.Boot)
+	e.Finish.Low, e.Finish.High = max(e.Finish.Low.Add(-blur), s.Now.Add(s.Left)), min(e.Finish.High.Add(blur), s.Due)
+	part := func(cost unit.Money) unit.Money {
+		return unit.Money(unit.MulDivUp(int64(cost), int64(blur), int64(s.Left+blur)))
+	}
+	e.Cost.Low, e.Cost.High = e.Cost.Low-part(e.Cost.Low), e.Cost.High+part(e.Cost.High)
+	if s.Hourly > 0 { // or else the job is not sure to finish within its budget
+		most := price.Tariff{Hourly: s.Hourly}.For(s.Boot+s.Restore+s.Left+s.Unsaved) + s.Spare
+		e.Cost = Band[unit.Money]{min(e.Cost.Low, most), min(e.Cost.Mean, most), min(e.Cost.High, most)}
+	}
+	return e
 }
 
 // band returns the mean of some values, and their range but for a share at each end.

@@ -22,18 +22,19 @@ type source struct {
 	futures iter.Seq[[]course]
 	until   unit.Time     // when they end
 	history unit.Duration // how much of it they stand on
+	habit   habit
 }
 
-func sourceOf(s *plan.Stance) source {
+func sourceOf(s *plan.Stance, saves plan.Checkpoint) source {
 	if slices.ContainsFunc(s.Zones, func(z plan.Zone) bool { return !z.Visible }) {
-		return imagined(s)
+		return imagined(s, saves)
 	}
-	return recorded(s)
+	return recorded(s, saves)
 }
 
 // recorded takes futures from moments of history that were like the present. One that reaches the present goes on
 // from the beginning, so that the latest days count as much as any.
-func recorded(s *plan.Stance) source {
+func recorded(s *plan.Stance, saves plan.Checkpoint) source {
 	const lookback, jobsBack = 60 * unit.Day, 20
 	past := unit.Span{Start: s.Now, End: s.Now}
 	for _, z := range s.Zones {
@@ -43,7 +44,8 @@ func recorded(s *plan.Stance) source {
 	}
 	past.Start = max(past.Start, s.Now.Add(-max(lookback, s.Left.Times(jobsBack))))
 	until := min(s.Due+1, s.Now.Add(past.Length()))
-	return source{until: until, history: past.Length(), futures: func(yield func([]course) bool) {
+	z := steadiest(s)
+	return source{until: until, history: past.Length(), habit: habitOf(s, saves, z, z.Series, s.Now), futures: func(yield func([]course) bool) {
 		future := make([]course, len(s.Zones))
 		for _, start := range likeNow(s, past) {
 			for i, z := range s.Zones {
@@ -57,6 +59,21 @@ func recorded(s *plan.Stance) source {
 			}
 		}
 	}}
+}
+
+// steadiest returns the zone that has of late been open the most.
+func steadiest(s *plan.Stance) (best *plan.Zone) {
+	most := unit.Duration(-1)
+	for i, z := range s.Zones {
+		var open unit.Duration
+		for stay := range z.Stays(unit.Span{Start: s.Now.Add(-trialLength), End: s.Now}, z.Bid) {
+			open += stay.Length()
+		}
+		if open > most {
+			best, most = &s.Zones[i], open
+		}
+	}
+	return best
 }
 
 // level returns the ratio of a zone's prices of late to those before some time, or 1 if either is unknown.
@@ -117,14 +134,15 @@ func splice(points []price.Point, s price.Series, span unit.Span, at, until unit
 }
 
 // imagined draws futures from what has been sighted and from the prior.
-func imagined(s *plan.Stance) source {
+func imagined(s *plan.Stance, saves plan.Checkpoint) source {
 	const longestWait = 20 // times the work
 	until := min(s.Due+1, s.Now.Add(unit.Day+s.Left.Times(longestWait)))
-	return source{until: until, history: unit.MaxDuration, futures: func(yield func([]course) bool) {
-		draw := market.Imagine(s, until, rand.New(rand.NewPCG(1, 1)))
+	draw, trialEnd := market.Imagine(s, rand.New(rand.NewPCG(1, 1))), s.Now.Add(trialLength)
+	h := habitOf(s, saves, &s.Zones[s.In], price.Series{Points: draw(trialEnd)}, trialEnd)
+	return source{until: until, history: unit.MaxDuration, habit: h, futures: func(yield func([]course) bool) {
 		future := slices.Repeat([]course{{level: 1}}, len(s.Zones))
 		for range replays {
-			if future[s.In].Points = draw(); !yield(future) {
+			if future[s.In].Points = draw(until); !yield(future) {
 				return
 			}
 		}

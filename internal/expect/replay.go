@@ -23,20 +23,20 @@ type machine struct {
 // replay is a small model of the engine and its guard, for one job that is seen as one task.
 type replay struct {
 	plan.Stance
-	policies plan.Policies
-	future   []course
+	market plan.Market
+	habit  habit
+	future []course
 
 	onDemand, spot machine
 	on             *machine  // where the task is, or nil
 	resumes        unit.Time // when its save or restore ends
 	saving, final  bool
-	saveMemo       any
 	spent, funds   unit.Money
 }
 
 // run returns how a job ends in a future, which is cut off at a time.
-func run(s *plan.Stance, policies plan.Policies, future []course, until unit.Time) outcome {
-	r := &replay{Stance: *s, policies: policies, future: future, resumes: s.Now}
+func run(s *plan.Stance, market plan.Market, h habit, future []course, until unit.Time) outcome {
+	r := &replay{Stance: *s, market: market, habit: h, future: future, resumes: s.Now}
 	r.Zones = slices.Clone(s.Zones)
 	r.resume(&r.spot, s.Spot)
 	r.resume(&r.onDemand, s.OnDemand)
@@ -80,7 +80,7 @@ func (r *replay) observe() unit.Time {
 		z := &r.Zones[i]
 		z.Series, z.Visible, z.Sightings = series.Until(r.Now), true, nil
 		p := z.At(r.Now)
-		z.Open = p.Open(z.Bid) && p.Price < z.Par
+		z.Open = p.Open(z.Bid) && (p.Price < z.Par || r.Hourly == 0)
 		if r.spot.held && i == r.In && !p.Open(z.Bid) {
 			r.reclaim(z.Notice)
 		}
@@ -94,6 +94,9 @@ func (r *replay) observe() unit.Time {
 func (r *replay) reclaim(notice unit.Duration) {
 	if r.on == &r.spot && r.Stake == 0 && r.Save <= notice {
 		r.Unsaved = min(r.Unsaved, r.Save) // the save took the place of that much work
+	} else if r.on == &r.spot {
+		spare := max(r.lastLaunch(0).Sub(r.Now), r.Unsaved)
+		r.Unsaved = min(unit.Duration(r.habit.loses*float64(r.Unsaved)), spare)
 	}
 	r.release(&r.spot)
 }
@@ -155,9 +158,12 @@ func (r *replay) choose() unit.Time {
 	}
 	r.OnDemand, r.Spot = r.holding(&r.onDemand), r.holding(&r.spot)
 	r.Spare = r.funds - r.spent - r.bill(&r.spot) - r.bill(&r.onDemand) - r.reserve()
-	c := r.policies.Market.Choose(&r.Stance)
+	c := r.market.Choose(&r.Stance)
+	if r.Hourly == 0 && !c.Spot { // it has no other way
+		c = plan.Choice{Spot: true, Zone: max(0, slices.IndexFunc(r.Zones, func(z plan.Zone) bool { return z.Open })), Memo: c.Memo}
+	}
 	r.Memo, r.final = c.Memo, c.Final
-	if c.OnDemand && r.Hourly > 0 {
+	if c.OnDemand {
 		r.launch(&r.onDemand)
 	}
 	if c.Spot && !r.spot.held && r.Zones[c.Zone].Open && r.mayTrySpot() {
@@ -229,14 +235,8 @@ func (r *replay) save() unit.Time {
 	if !r.exposed() || r.Stake > 0 || r.Now < r.resumes {
 		return unit.Never
 	}
-	var at unit.Time
-	at, r.saveMemo = r.policies.Checkpoint.NextSave(&plan.Run{
-		Now: r.Now, Launched: r.spot.launched, Since: r.Now.Add(-r.Unsaved),
-		Whole: r.Whole, Left: r.Left + r.Unsaved, Save: r.Save, Restore: r.Restore,
-		Zone: r.Zones[r.In], Memo: r.saveMemo,
-	})
-	last := r.lastLaunch(r.Unsaved).Add(-r.Save)
-	switch at = max(min(at, last), r.Now.Add(max(unit.Minute, r.Save)-r.Unsaved)); {
+	since, last := r.Now.Add(-r.Unsaved), r.lastLaunch(r.Unsaved).Add(-r.Save)
+	switch at := max(min(since.Add(r.habit.every), last), since.Add(max(unit.Minute, r.Save)), r.Now); {
 	case at > last:
 		return unit.Never
 	case at > r.Now:

@@ -16,14 +16,14 @@ type Dice interface {
 
 // Imagine returns a source of futures for a job's markets, up to a time, as if they were the zone s.In. They are
 // drawn from what Forecast has learned and from its prior. The less it knows, the more they differ.
-func Imagine(s *plan.Stance, until unit.Time, dice Dice) func() []price.Point {
+func Imagine(s *plan.Stance, dice Dice) func(until unit.Time) []price.Point {
 	c := learn(s)
 	cost := unit.Money(c.share * float64(s.Zones[s.In].Par))
 	_, first := outlook(s)
 	if s.Spot != plan.None {
 		first = stateOf(true, s.Now.Sub(upSince(&s.Zones[s.In], s.Now)))
 	}
-	return func() (points []price.Point) {
+	return func(until unit.Time) (points []price.Point) {
 		luck := dice.NormFloat64()
 		for at, m := s.Now, first; at < until; m = stateOf(m < firstUp, 0) {
 			points = append(points, price.Point{At: at, Up: m >= firstUp, Price: cost})
@@ -40,11 +40,10 @@ func (c *chain) draw(m state, luck float64, dice Dice) (length unit.Duration) {
 		luck = -luck
 	}
 	for ; ; m++ {
-		from, to := m.ageSpan()
-		hazard := c.hazard(m) * math.Exp(luck/math.Sqrt(1+c.endings(m)))
-		if d := dice.ExpFloat64() / hazard; d < float64(to-from) || m%ages == ages-1 {
-			return length + unit.Duration(min(d, float64(to))) + unit.Millisecond
+		ends := dice.ExpFloat64() / c.hazard(m) / math.Exp(luck/math.Sqrt(1+c.endings(m)))
+		grows := dice.ExpFloat64() * c.spent[m] / c.aged[m]
+		if length += unit.Duration(min(ends, grows, float64(unit.MaxDuration))); c.aged[m] == 0 || ends < grows {
+			return length + unit.Millisecond
 		}
-		length += to - from
 	}
 }

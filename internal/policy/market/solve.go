@@ -7,6 +7,9 @@ import (
 	"charter/internal/unit"
 )
 
+// impatience is a small price on waiting, as a share of that on demand, so that a job does not wait for nothing.
+const impatience = 0.002
+
 // solver fills in a table by dynamic programming, from the end of the work backward. Its times are in
 // milliseconds, and so are its costs: those of the job's fleet on demand.
 type solver struct {
@@ -90,7 +93,7 @@ func (v *solver) chooseWithNone(j int, cell *[states]moves) {
 	if j == 0 {
 		r.wait[0] = onDemand.plus(float32(v.roomStep)) // anything dearer would do
 	} else {
-		r.wait[j] = v.waiting.expect(&r.none[j-1], &r.none[j-1])
+		r.wait[j] = v.waiting.expect(&r.none[j-1], &r.none[j-1]).plus(impatience * float32(v.roomStep))
 	}
 	lasts, dies := r.spot.back(j, v.columnsIn(d)), r.none.back(max(j-1, 0), max(v.columnsIn(d)-1, 0))
 	spot := v.changing.expect(&lasts, &dies).plus(v.price * d)

@@ -4,18 +4,12 @@ import (
 	"sort"
 
 	"charter/internal/plan"
+	"charter/internal/price"
 	"charter/internal/unit"
 )
 
 // memory is how far back a forecast looks.
 const memory = 60 * unit.Day
-
-// A sighting is taken to hold until the next, but for no longer than this. A machine may live long without one,
-// whereas a job that finds none keeps asking.
-const (
-	upHolds   = unit.Day
-	downHolds = unit.Hour
-)
 
 // spell is a time for which a zone stayed open or closed.
 type spell struct {
@@ -36,14 +30,24 @@ func spellsOf(z *plan.Zone, now unit.Time) []spell {
 		if i+1 < len(points) {
 			next.End = points[i+1].At
 		}
-		if !z.Visible && next.up {
-			next.End = min(next.End, p.At.Add(upHolds))
-		} else if !z.Visible {
-			next.End = min(next.End, p.At.Add(downHolds))
+		if !z.Visible {
+			next.End = min(next.End, p.At.Add(holds(points[i:])))
 		}
 		spells = extend(spells, next)
 	}
 	return spells
+}
+
+// holds returns for how long at most the first of some sightings is taken to hold. A job that finds no machine keeps
+// asking, whereas a machine is sighted only as it comes and goes.
+func holds(sightings []price.Point) unit.Duration {
+	switch {
+	case !sightings[0].Up:
+		return unit.Hour
+	case len(sightings) > 2 && sightings[1].Up && !sightings[2].Up && sightings[2].At.Sub(sightings[1].At) <= retry:
+		return memory // the next is of a machine that was reclaimed, and so was alive all the while
+	}
+	return unit.Day
 }
 
 // extend appends a spell, or joins it to the last if it only continues that.
@@ -100,15 +104,15 @@ func follow(zones []plan.Zone, now unit.Time) []stay {
 	return stays
 }
 
-// meanShare returns the mean of share over a span.
+// meanShare returns the mean of share over a span. Sightings may be older than prices, of which the first then serves.
 func meanShare(z *plan.Zone, span unit.Span) float64 {
 	var sum float64
-	for i := max(z.Index(span.Start), 0); i < len(z.Points) && z.Points[i].At < span.End; i++ {
+	for i, at := max(z.Index(span.Start), 0), span.Start; i < len(z.Points) && at < span.End; i++ {
 		end := span.End
 		if i+1 < len(z.Points) {
 			end = min(end, z.Points[i+1].At)
 		}
-		sum += float64(z.Points[i].Price) * float64(end.Sub(max(z.Points[i].At, span.Start)))
+		sum, at = sum+float64(z.Points[i].Price)*float64(end.Sub(at)), end
 	}
 	return sum / float64(span.Length()) / float64(max(z.Par, 1))
 }
