@@ -39,6 +39,7 @@ type Job struct {
 	Goal      string    `json:"goal,omitempty" enum:"cheapest,soonest" doc:"Absent with no budget, as are arch and burstable."`
 	Arch      string    `json:"arch,omitempty"`
 	Burstable bool      `json:"burstable,omitempty"`
+	MaxPrice  float64   `json:"max_price,omitempty" doc:"Its own bid for a spot machine, in dollars an hour."`
 
 	Work          // of a graph, only the outputs
 	StepCount int `json:"step_count,omitempty" doc:"Absent unless the job is a graph."`
@@ -108,7 +109,7 @@ type Attempt struct {
 	Task            int       `json:"task" doc:"Its index in the array; 0 if the job is not one."`
 	Attempt         int       `json:"attempt" doc:"From 1."`
 	Hosts           []string  `json:"hosts" doc:"By rank."`
-	Outcome         string    `json:"outcome" doc:"done, failed, out-of-time, out-of-memory, cancelled, interrupted or lost."`
+	Outcome         string    `json:"outcome" doc:"done, failed, out-of-time, out-of-memory, cancelled, interrupted, reclaimed or lost."`
 	ExitCode        int       `json:"exit_code" doc:"As a shell gives it: 128+N for signal N. -1 if unknown."`
 	Detail          string    `json:"detail,omitempty"`
 	Began           time.Time `json:"began,omitzero"`

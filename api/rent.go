@@ -4,8 +4,10 @@ import "time"
 
 // Prospect is what is booked for a job, and how that is expected to turn out.
 type Prospect struct {
-	Expected     time.Time `json:"expected,omitzero" doc:"The finish if tasks take their estimates."`
+	Expected     time.Time `json:"expected,omitzero" doc:"The finish if tasks take their estimates. A job on spot has it, and the cost, only along with a range."`
 	ExpectedCost float64   `json:"expected_cost,omitempty" doc:"In all, in dollars."`
+	Range        *Range    `json:"range,omitempty" doc:"Of a job on spot, if it was asked for and there is history enough."`
+	Spot         *Spot     `json:"spot,omitempty" doc:"Absent unless the job uses spot machines."`
 	Plan         []Segment `json:"plan,omitempty" doc:"What is booked for its waiting tasks, in order of start: the first 100 segments."`
 	MoreSegments int       `json:"more_segments,omitempty" doc:"How many the plan has besides."`
 	Owned        []Share   `json:"owned,omitempty" doc:"The whole plan on own hosts, summed up by pool."`
@@ -26,6 +28,7 @@ type Share struct {
 type Rental struct {
 	Share
 	Type     string    `json:"type"`
+	Zone     string    `json:"zone,omitempty" doc:"Of spot machines, whose price and cost are given at the bid."`
 	Machines int       `json:"machines"`
 	Size     Resources `json:"size" doc:"Of each, for tasks."`
 	Hourly   float64   `json:"hourly" doc:"The price of each with its disk and address, in dollars."`
@@ -37,6 +40,7 @@ type Cloud struct {
 	Name        string `json:"name"`
 	Driver      string `json:"driver,omitempty" doc:"local for a rehearsal; absent if the pool can only be quoted."`
 	Types       int    `json:"types"`
+	SpotMarkets int    `json:"spot_markets,omitempty" doc:"One for each type in each zone."`
 	MaxMachines int    `json:"max_machines" doc:"At one time."`
 }
 
@@ -52,11 +56,14 @@ type Machine struct {
 	Name     string    `json:"name" doc:"Its pool, a slash and a number."`
 	Job      int64     `json:"job"`
 	Type     string    `json:"type"`
+	Market   string    `json:"market" enum:"on-demand,spot"`
+	Zone     string    `json:"zone,omitempty" doc:"Of a spot machine."`
 	State    string    `json:"state" enum:"wished,booting,up,returned,gone"`
-	Hourly   float64   `json:"hourly" doc:"Its price with its disk and address, in dollars."`
+	Hourly   float64   `json:"hourly" doc:"Its price with its disk and address, in dollars. On spot, the mean so far, or its bid until that is known."`
 	Launched time.Time `json:"launched,omitzero"`
 	End      time.Time `json:"end,omitzero" doc:"When it went or, until then, when its funding ends."`
-	Ending   string    `json:"ending,omitempty" doc:"given-back, unfunded, no-boot, died, no-capacity or over-quota."`
+	Reclaim  time.Time `json:"reclaim,omitzero" doc:"When it is taken back, if that was announced."`
+	Ending   string    `json:"ending,omitempty" doc:"given-back, unfunded, no-boot, died, reclaimed, no-capacity or over-quota."`
 	Detail   string    `json:"detail,omitempty"`
 	Charge
 }

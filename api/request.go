@@ -33,6 +33,8 @@ type JobRequest struct {
 	Profile   string `json:"profile,omitempty" example:"cpu" doc:"What a task leans on. A machine type's factor for that scales the time limit."`
 	Arch      string `json:"arch,omitempty" doc:"Of the machines that may be rented: amd64 (the default), arm64 or any."`
 	Burstable bool   `json:"burstable,omitempty" doc:"Burstable machine types may be rented too."`
+	MaxPrice  string `json:"max_price,omitempty" example:"0.35" doc:"The bid for a spot machine, in dollars an hour; the pool's by default, and never above that."`
+	Range     Method `json:"range,omitempty" enum:"replay,bollinger" doc:"If the job uses spot machines, has the answer say what to expect, by this method. That takes a moment."`
 
 	Nodes  int    `json:"nodes,omitempty" doc:"How many hosts each task takes at once; 1 by default."`
 	CPUs   string `json:"cpus,omitempty" example:"0.5" doc:"On each node; 1 by default."`

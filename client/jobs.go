@@ -125,7 +125,14 @@ func (c *Client) Jobs(ctx context.Context, q api.ListQuery) iter.Seq2[api.Job, e
 
 // Job returns a job with the first page of its attempts.
 func (c *Client) Job(ctx context.Context, id int64) (*api.JobDetail, error) {
-	return call[api.JobDetail](ctx, c, request{method: http.MethodGet, path: jobPath(id)})
+	return c.JobWithRange(ctx, id, "")
+}
+
+// JobWithRange is Job with what to expect, by some method, if it uses spot machines. That takes a moment.
+func (c *Client) JobWithRange(ctx context.Context, id int64, method api.Method) (*api.JobDetail, error) {
+	query := url.Values{}
+	set(query, "range", string(method))
+	return call[api.JobDetail](ctx, c, request{method: http.MethodGet, path: jobPath(id), query: query})
 }
 
 // Attempts returns the page of a job's attempts at cursor, which is empty for the first.

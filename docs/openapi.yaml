@@ -16,7 +16,7 @@ components:
           format: date-time
           type: string
         expected:
-          description: The finish if tasks take their estimates.
+          description: The finish if tasks take their estimates. A job on spot has it, and the cost, only along with a range.
           format: date-time
           type: string
         expected_cost:
@@ -56,6 +56,9 @@ components:
         pretended:
           description: "The money in this answer is that of a rehearsal: nobody is billed."
           type: boolean
+        range:
+          $ref: "#/components/schemas/Range"
+          description: Of a job on spot, if it was asked for and there is history enough.
         reason:
           description: Why the request is refused.
           type: string
@@ -64,6 +67,9 @@ components:
           items:
             $ref: "#/components/schemas/Rental"
           type: array
+        spot:
+          $ref: "#/components/schemas/Spot"
+          description: Absent unless the job uses spot machines.
       required:
         - accepted
       type: object
@@ -97,7 +103,7 @@ components:
           description: "If interrupted: it did not leave by itself, so its work since the last save is lost."
           type: boolean
         outcome:
-          description: done, failed, out-of-time, out-of-memory, cancelled, interrupted or lost.
+          description: done, failed, out-of-time, out-of-memory, cancelled, interrupted, reclaimed or lost.
           type: string
         peak_memory_bytes:
           format: int64
@@ -244,6 +250,10 @@ components:
           type: integer
         name:
           type: string
+        spot_markets:
+          description: One for each type in each zone.
+          format: int64
+          type: integer
         types:
           format: int64
           type: integer
@@ -464,6 +474,10 @@ components:
             - reservation
             - deadline
           type: string
+        max_price:
+          description: Its own bid for a spot machine, in dollars an hour.
+          format: double
+          type: number
         name:
           type: string
         need:
@@ -597,7 +611,7 @@ components:
           format: int64
           type: integer
         expected:
-          description: The finish if tasks take their estimates.
+          description: The finish if tasks take their estimates. A job on spot has it, and the cost, only along with a range.
           format: date-time
           type: string
         expected_cost:
@@ -630,6 +644,10 @@ components:
             - reservation
             - deadline
           type: string
+        max_price:
+          description: Its own bid for a spot machine, in dollars an hour.
+          format: double
+          type: number
         more_segments:
           description: How many the plan has besides.
           format: int64
@@ -681,6 +699,9 @@ components:
           type: boolean
         profile:
           type: string
+        range:
+          $ref: "#/components/schemas/Range"
+          description: Of a job on spot, if it was asked for and there is history enough.
         reason:
           description: Why it failed or was cancelled.
           type: string
@@ -704,6 +725,9 @@ components:
         signal:
           description: What asks for a checkpoint; absent unless interrupt is checkpoint.
           type: string
+        spot:
+          $ref: "#/components/schemas/Spot"
+          description: Absent unless the job uses spot machines.
         start:
           description: Nothing runs before then.
           format: date-time
@@ -867,6 +891,11 @@ components:
         interrupt:
           description: "What may be done to a running task: never (the default), pause, restart or checkpoint."
           type: string
+        max_price:
+          description: The bid for a spot machine, in dollars an hour; the pool's by default, and never above that.
+          examples:
+            - "0.35"
+          type: string
         memory:
           description: On each node.
           examples:
@@ -896,6 +925,12 @@ components:
           description: What a task leans on. A machine type's factor for that scales the time limit.
           examples:
             - cpu
+          type: string
+        range:
+          description: If the job uses spot machines, has the answer say what to expect, by this method. That takes a moment.
+          enum:
+            - replay
+            - bollinger
           type: string
         retries:
           description: How often a task that fails is run again.
@@ -1033,14 +1068,14 @@ components:
           format: date-time
           type: string
         ending:
-          description: given-back, unfunded, no-boot, died, no-capacity or over-quota.
+          description: given-back, unfunded, no-boot, died, reclaimed, no-capacity or over-quota.
           type: string
         held:
           description: What machines that are not gone may yet cost as they are now funded, in dollars.
           format: double
           type: number
         hourly:
-          description: Its price with its disk and address, in dollars.
+          description: Its price with its disk and address, in dollars. On spot, the mean so far, or its bid until that is known.
           format: double
           type: number
         job:
@@ -1049,12 +1084,21 @@ components:
         launched:
           format: date-time
           type: string
+        market:
+          enum:
+            - on-demand
+            - spot
+          type: string
         name:
           description: Its pool, a slash and a number.
           type: string
         pretended:
           description: "It is of a rehearsal: nobody is billed."
           type: boolean
+        reclaim:
+          description: When it is taken back, if that was announced.
+          format: date-time
+          type: string
         spent:
           description: In dollars.
           format: double
@@ -1069,10 +1113,14 @@ components:
           type: string
         type:
           type: string
+        zone:
+          description: Of a spot machine.
+          type: string
       required:
         - name
         - job
         - type
+        - market
         - state
         - hourly
         - spent
@@ -1114,6 +1162,29 @@ components:
       required:
         - end
         - hosts
+      type: object
+    Market:
+      properties:
+        max_price:
+          description: The job's bid, in dollars an hour.
+          format: double
+          type: number
+        pool:
+          type: string
+        price:
+          description: The latest, in dollars an hour.
+          format: double
+          type: number
+        type:
+          type: string
+        zone:
+          type: string
+      required:
+        - pool
+        - type
+        - zone
+        - price
+        - max_price
       type: object
     Offer:
       properties:
@@ -1226,6 +1297,34 @@ components:
         - spent
         - held
       type: object
+    Range:
+      properties:
+        earliest:
+          format: date-time
+          type: string
+        latest:
+          format: date-time
+          type: string
+        least_cost:
+          description: In all, in dollars.
+          format: double
+          type: number
+        method:
+          enum:
+            - replay
+            - bollinger
+          type: string
+        most_cost:
+          description: In all, in dollars.
+          format: double
+          type: number
+      required:
+        - method
+        - earliest
+        - latest
+        - least_cost
+        - most_cost
+      type: object
     Rental:
       properties:
         cost:
@@ -1256,6 +1355,9 @@ components:
           format: int64
           type: integer
         type:
+          type: string
+        zone:
+          description: Of spot machines, whose price and cost are given at the bid.
           type: string
       required:
         - type
@@ -1444,6 +1546,26 @@ components:
       required:
         - jobs
         - periods
+      type: object
+    Spot:
+      properties:
+        alone:
+          description: It has nothing to fall back on, and so no promise.
+          type: boolean
+        markets:
+          description: Where it may rent.
+          items:
+            $ref: "#/components/schemas/Market"
+          type: array
+        on_demand:
+          description: It holds on-demand machines just now.
+          type: boolean
+        on_demand_from:
+          description: About when it must go on demand to keep its promise, unless it has saved more work by then.
+          format: date-time
+          type: string
+      required:
+        - markets
       type: object
     Status:
       properties:
@@ -1990,6 +2112,16 @@ paths:
           schema:
             format: int64
             type: integer
+        - description: If the job uses spot machines, says what to expect, by this method. That takes a moment.
+          explode: false
+          in: query
+          name: range
+          schema:
+            description: If the job uses spot machines, says what to expect, by this method. That takes a moment.
+            enum:
+              - replay
+              - bollinger
+            type: string
       responses:
         "200":
           content:

@@ -131,7 +131,7 @@ func (tr *trial) checkCaps() map[int64]unit.Money {
 	tr.Helper()
 	bills := map[int64]unit.Money{}
 	for _, r := range tr.records() {
-		bills[int64(r.Job)] += r.Bill()
+		bills[int64(r.Job)] += r.Bill
 	}
 	for id, bill := range bills {
 		if bill > tr.caps[id] {

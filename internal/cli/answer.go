@@ -47,11 +47,11 @@ func writeTerms(w io.Writer, answer *api.Answer, asked *api.JobRequest) {
 	if len(asked.After) > 0 {
 		facts.add("after", "job "+joined(asked.After, ", "))
 	}
-	addPromise(facts, answer.DoneBy, answer.Expected)
+	addPromise(facts, answer.DoneBy, &answer.Prospect)
 	switch {
 	case answer.AtMost == nil:
 	case *answer.AtMost > 0:
-		facts.add("at most", exactDollars(*answer.AtMost), "expected "+dollars(answer.ExpectedCost))
+		facts.add("at most", exactDollars(*answer.AtMost), expectedCost(&answer.Prospect))
 	case asked.Budget != "" && slices.ContainsFunc(asked.AllSteps(), func(s api.StepRequest) bool { return s.Time == "" }):
 		facts.add("at most", exactDollars(0), "nothing is rented for a job with no --time")
 	case asked.Budget != "":
@@ -63,6 +63,9 @@ func writeTerms(w io.Writer, answer *api.Answer, asked *api.JobRequest) {
 		if len(asked.Outputs()) == 0 {
 			facts.add("comes back", "from other machines, only its logs; name the files that it writes with --output")
 		}
+	}
+	if answer.Spot != nil && answer.ID != 0 {
+		answer.Notes = append(answer.Notes, awakeNote)
 	}
 	addFinePrint(facts, &answer.Prospect, answer.Pretended)
 	facts.write(w)
@@ -80,16 +83,16 @@ func addStart(facts *table, asked *api.JobRequest) {
 	}
 }
 
-func addPromise(facts *table, doneBy, expected time.Time) {
-	switch {
-	case doneBy.IsZero() && !expected.IsZero():
-		facts.add("promise", "none", "expected "+moment(expected))
-	case doneBy.IsZero():
-		facts.add("promise", "none: it is best-effort, and runs when there is room")
-	case expected.IsZero():
-		facts.add("done by", fullMoment(doneBy))
+func addPromise(facts *table, doneBy time.Time, p *api.Prospect) {
+	switch expected := expectedFinish(p); {
+	case !doneBy.IsZero():
+		facts.add("done by", fullMoment(doneBy), expected)
+	case p.Spot != nil && p.Spot.Alone:
+		facts.add("promise", "none: spot alone", expected)
+	case p.Spot != nil || expected != "":
+		facts.add("promise", "none", expected)
 	default:
-		facts.add("done by", fullMoment(doneBy), "expected "+moment(expected))
+		facts.add("promise", "none: it is best-effort, and runs when there is room")
 	}
 }
 

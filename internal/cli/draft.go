@@ -44,6 +44,7 @@ func describesJob(cmd *cobra.Command) *cobra.Command {
 	cmd.Flags().StringArray("env", nil, "set `NAME[=VALUE]`, on other machines too, where no other variable goes; may be repeated")
 	cmd.Flags().StringP("file", "f", "", "read the job from a YAML `FILE`; flags override it")
 	completeFlag(cmd, "file", completeYAMLFiles)
+	addRangeFlag(cmd)
 	addJSONFlag(cmd)
 	return cmd
 }
@@ -60,6 +61,9 @@ func readDraft(cmd *cobra.Command, args []string) (*draft, error) {
 	}
 	d := newDraft(dir)
 	d.Away = away(cmd)
+	if d.Range, err = rangeFlag(cmd); err != nil {
+		return nil, err
+	}
 	if cmd.Flags().Changed("file") {
 		if err := d.readFile(file); err != nil {
 			return nil, usage(err)
@@ -180,7 +184,7 @@ type asker func(context.Context, api.JobRequest) (*api.Answer, error)
 func (d *draft) send(cmd *cobra.Command, server *client.Client, ask asker) (*api.Answer, error) {
 	stopMeter := showProgress(cmd, server, "sent")
 	answer, err := d.ask(cmd.Context(), ask)
-	if stopMeter(); err == nil && len(answer.Rentals) > 0 {
+	if stopMeter(); err == nil && answer.OutsideCap != "" {
 		warnOfChangedSite(cmd, server) // its prices may be stale
 	}
 	return answer, err

@@ -58,6 +58,9 @@ func writeHosts(w io.Writer, hosts []api.Host) {
 func writeClouds(w io.Writer, clouds []api.Cloud) {
 	for _, cloud := range clouds {
 		how := map[string]string{"": "; it has no driver, so it can only be quoted", site.LocalDriver: ", in rehearsal"}[cloud.Driver]
+		if cloud.SpotMarkets > 0 {
+			how = ", with " + count(cloud.SpotMarkets, "spot market") + how
+		}
 		fmt.Fprintf(w, "pool %s rents up to %s of %s%s\n", printable(cloud.Name), count(cloud.MaxMachines, "machine"), count(cloud.Types, "type"), how)
 	}
 }
@@ -65,8 +68,10 @@ func writeClouds(w io.Writer, clouds []api.Cloud) {
 func hostNotes(host *api.Host) string {
 	var notes []string
 	if m := host.Rented; m != nil {
-		notes = append(notes, fmt.Sprintf("%s for job %d", m.Type, m.Job), pretendedIf(m.Pretended, dollars(m.Spent)+" so far"))
-		if !m.End.IsZero() {
+		notes = append(notes, fmt.Sprintf("%s for job %d", m.Type, m.Job), marketOf(m), pretendedIf(m.Pretended, dollars(m.Spent)+" so far"))
+		if !m.Reclaim.IsZero() {
+			notes = append(notes, "to be reclaimed at "+moment(m.Reclaim))
+		} else if !m.End.IsZero() {
 			notes = append(notes, "funded until "+moment(m.End))
 		}
 	}

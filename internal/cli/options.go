@@ -33,6 +33,7 @@ var jobOptions = []option{
 	{"at", func(r *api.JobRequest) any { return &r.At }, "ask for a reservation that starts at `TIME`", nil},
 	{"now", func(r *api.JobRequest) any { return &r.Now }, "start at once, or as soon as other work has made way, or be refused", nil},
 	{"budget", func(r *api.JobRequest) any { return &r.Budget }, "rent machines for at most `DOLLARS` in all", nil},
+	{"max-price", func(r *api.JobRequest) any { return &r.MaxPrice }, "keep a spot machine only while it costs under `DOLLARS` an hour (default the pool's bid)", nil},
 	{"goal", func(r *api.JobRequest) any { return &r.Goal }, "use the budget for `GOAL`: cheapest (default) or soonest", completeWords(job.Cheapest, job.Soonest)},
 	{"profile", func(r *api.JobRequest) any { return &r.Profile }, "say that a task leans on `WHAT`, as in cpu, memory or io; a machine type's speed at that scales --time",
 		completeWords("cpu", "memory", "io")},

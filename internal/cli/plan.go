@@ -15,7 +15,7 @@ const (
 func addPlan(facts *table, p *api.Prospect) {
 	var lines []string
 	total, more := len(p.Plan)+p.MoreSegments, "more; see 'charter calendar'"
-	if len(p.Rentals) == 0 {
+	if len(p.Rentals) == 0 && p.Spot == nil {
 		lines = describeSegments(p.Plan)
 	} else {
 		lines = describeShares(p)
@@ -50,8 +50,18 @@ func describeShares(p *api.Prospect) (lines []string) {
 	for _, share := range p.Owned {
 		describe(share.Pool, share)
 	}
+	if p.Spot != nil {
+		lines = append(lines, describeSpot(p.Spot))
+	}
 	for _, r := range p.Rentals {
-		describe(fmt.Sprintf("%s, %d x %s at %s an hour", r.Pool, r.Machines, r.Type, dollars(r.Hourly)), r.Share)
+		switch machines := fmt.Sprintf("%s, %d x %s", r.Pool, r.Machines, r.Type); {
+		case r.Zone != "":
+			lines = append(lines, fmt.Sprintf("now: %s, spot in %s at up to %s an hour", machines, r.Zone, dollars(r.Hourly)))
+		case p.Spot != nil && !p.Spot.OnDemand:
+			lines = append(lines, fmt.Sprintf("in reserve: %s at %s an hour, for %s", machines, dollars(r.Hourly), dollars(r.Cost)))
+		default:
+			describe(fmt.Sprintf("%s at %s an hour", machines, dollars(r.Hourly)), r.Share)
+		}
 	}
 	return lines
 }
@@ -59,6 +69,15 @@ func describeShares(p *api.Prospect) (lines []string) {
 // addFinePrint follows a plan.
 func addFinePrint(facts *table, p *api.Prospect, pretended bool) {
 	notes := p.Notes
+	if p.Spot != nil && p.Spot.Alone {
+		notes = append(notes, "no on-demand plan backs it, so it may wait without end, or run out of money before it is done")
+	}
+	if p.Range != nil {
+		facts.add("ranges", map[api.Method]string{
+			api.Replay:    "should hold 4 times in 5, if the market goes on as it has",
+			api.Bollinger: "are Bollinger bands about a weighted average, as if on spot alone",
+		}[p.Range.Method])
+	}
 	if pretended {
 		notes = append(notes, rehearsalNote)
 	} else if p.OutsideCap != "" {

@@ -31,8 +31,12 @@ func newShowCommand() *cobra.Command {
 			if err != nil {
 				return err
 			}
+			method, err := rangeFlag(cmd)
+			if err != nil {
+				return err
+			}
 			job := new(shownJob)
-			job.JobDetail, err = server.Job(cmd.Context(), id)
+			job.JobDetail, err = server.JobWithRange(cmd.Context(), id, method)
 			if err == nil && all {
 				err = fetchRemainingAttempts(cmd.Context(), server, job.JobDetail)
 			}
@@ -51,6 +55,7 @@ func newShowCommand() *cobra.Command {
 		}),
 	}
 	cmd.Flags().BoolVarP(&all, "all", "a", false, "list every attempt, however many")
+	addRangeFlag(cmd)
 	addJSONFlag(cmd)
 	return cmd
 }
@@ -105,14 +110,14 @@ func writeJobFacts(w io.Writer, job *shownJob) {
 	addIf(single, "interrupt", interruptTerms(&job.Job))
 	facts.add("submitted", fullMoment(job.Submitted))
 	addIf(!job.Start.IsZero(), "not before", fullMoment(job.Start))
-	if !job.DoneBy.IsZero() || len(job.Rentals) > 0 {
-		addPromise(facts, job.DoneBy, job.Expected)
+	if !job.DoneBy.IsZero() || len(job.Rentals) > 0 || job.Spot != nil {
+		addPromise(facts, job.DoneBy, &job.Prospect)
 	}
 	addPlan(facts, &job.Prospect)
 	addIf(!job.Finished.IsZero(), "finished", fullMoment(job.Finished))
 	addIf(job.Budget > 0, "may rent", rentalTerms(&job.Job))
 	if job.ExpectedCost > 0 && job.NeedsBudget == 0 {
-		facts.add("cost", costOf(&job.Job), "expected "+dollars(job.ExpectedCost))
+		facts.add("cost", costOf(&job.Job), expectedCost(&job.Prospect))
 	} else {
 		addIf(job.Budget > 0, "cost", costOf(&job.Job))
 	}
@@ -125,6 +130,9 @@ func rentalTerms(job *api.Job) string {
 	text := job.Arch + " machines"
 	if job.Burstable {
 		text += ", burstable too"
+	}
+	if job.MaxPrice > 0 {
+		text += ", on spot below " + exactDollars(job.MaxPrice) + " an hour"
 	}
 	return text + ", for the goal " + job.Goal
 }

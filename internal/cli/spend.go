@@ -63,9 +63,9 @@ func spendByMachine(cmd *cobra.Command, server *client.Client, id int64) error {
 	if err != nil {
 		return err
 	}
-	header := []string{"MACHINE", "JOB", "TYPE", "AN HOUR", "STATE", "LAUNCHED", "END"}
+	header := []string{"MACHINE", "JOB", "TYPE", "MARKET", "AN HOUR", "STATE", "LAUNCHED", "END"}
 	return presentCharges(cmd, list.Machines, header, func(m api.Machine) ([]string, api.Charge) {
-		return []string{m.Name, fmt.Sprint(m.Job), m.Type, dollars(m.Hourly), because(cmp.Or(m.Ending, m.State), m.Detail),
+		return []string{m.Name, fmt.Sprint(m.Job), m.Type, marketOf(&m), dollars(m.Hourly), because(cmp.Or(m.Ending, m.State), m.Detail),
 			momentOr(m.Launched, "-"), momentOr(m.End, "-")}, m.Charge
 	})
 }

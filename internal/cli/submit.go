@@ -20,7 +20,8 @@ const kindsOfJob = `The flags decide what is promised:
 A promise needs --time. One that cannot be kept is refused, with exit code 3 and
 offers: add an offer's flags to the others and the answer is yes.
 
-Machines are rented only for a job with --budget and --time, and never for more.`
+Machines are rented only for a job with --budget and --time, and never for more.
+Tasks that may restart or checkpoint go on spot machines while the promise is safe.`
 
 func newSubmitCommand() *cobra.Command {
 	var quiet bool
@@ -35,6 +36,9 @@ func newSubmitCommand() *cobra.Command {
 			job, err := readDraft(cmd, args)
 			if err != nil {
 				return err
+			}
+			if quiet && !wantsJSON(cmd) {
+				job.Range = ""
 			}
 			answer, err := job.send(cmd, server, server.Submit)
 			if err != nil {

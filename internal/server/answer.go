@@ -16,10 +16,11 @@ import (
 
 // renderAnswer takes the spec of a submit or a quote, and nil for any other request.
 func renderAnswer(e *engine.Engine, s *site.Site, a world.Answer, spec *job.Spec) *api.Answer {
-	p := prospect{plan.Plan{Segments: a.Plan, Rentals: a.Rentals}, spec, a.Expected, a.Cost}
-	if spec == nil && len(a.Rentals) > 0 {
-		extended, _ := e.Explain(a.Job)
-		p.spec = extended.Job.Spec
+	p := prospect{plan.Plan{Segments: a.Plan, Rentals: a.Rentals}, spec, a.Expected, a.Cost, a.Stance, len(a.Plan) == 0}
+	if spec == nil && a.AtMost > 0 {
+		if extended, unfinished := e.Explain(a.Job); unfinished {
+			p = prospectOf(extended)
+		}
 	}
 	answer := &api.Answer{
 		Accepted: a.Accepted,
@@ -41,7 +42,10 @@ func renderAnswer(e *engine.Engine, s *site.Site, a world.Answer, spec *job.Spec
 		answer.AtMost = new(dollars(a.AtMost))
 	}
 	if a.Accepted && spec != nil {
-		answer.Cargo = renderCargo(spec.Cargo)
+		if answer.Cargo = renderCargo(spec.Cargo); spec.MaxPrice > 0 && a.Stance == nil {
+			answer.Notes = append(answer.Notes, "it uses no spot machines, so its max price has no effect; "+
+				"they are for rented tasks that may restart or checkpoint, with the goal cheapest and no fixed start")
+		}
 	}
 	return answer
 }

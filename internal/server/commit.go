@@ -50,7 +50,7 @@ func (e *epoch) take() *commit {
 	for _, answer := range slices.Clone(out.Answers) {
 		r := e.asked[answer.Ticket]
 		delete(e.asked, answer.Ticket)
-		r.answer = renderAnswer(e.engine, e.site, answer, r.spec)
+		r.answer, r.outlook = renderAnswer(e.engine, e.site, answer, r.spec), outlookOf(answer)
 		if r.digest != nil && answer.Accepted {
 			receipts[answer.Job] = store.Receipt{Request: r.digest, Answer: r.answer}
 		}

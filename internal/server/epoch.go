@@ -8,6 +8,8 @@ import (
 	"charter/internal/engine"
 	"charter/internal/ledger"
 	"charter/internal/plan"
+	"charter/internal/provider/local"
+	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
@@ -27,6 +29,8 @@ type epoch struct {
 	driver    world.Driver
 	providers providers
 	events    *mailbox[world.Event] // reports, and the results of searches
+	news      site.Feeds
+	reclaimed map[plan.GrantID]bool // the live grants whose rehearsed machines have been taken back
 
 	clock      clockWatch
 	lastTicket world.Ticket
@@ -82,8 +86,13 @@ func (e *epoch) step() {
 	if jump := e.clock.jump(); jump > 0 {
 		e.engine.Step(moment, world.Jumped{By: jump})
 	}
+	tellNews(e.engine, e.news, moment)
 	for _, event := range events {
-		e.engine.Step(moment, event)
+		if eviction, is := event.(local.Eviction); is {
+			e.evict(eviction)
+		} else {
+			e.engine.Step(moment, e.recast(event))
+		}
 	}
 	for _, r := range requests {
 		if r.event != nil {
@@ -116,7 +125,7 @@ func (e *epoch) publish() {
 
 // sleep returns how long the loop may wait if nothing arrives.
 func (e *epoch) sleep() time.Duration {
-	sleep := min(max(e.engine.Wake().Sub(now()), unit.Millisecond).Std(), longestSleep)
+	sleep := min(max(min(e.engine.Wake(), e.news.Next()).Sub(now()), unit.Millisecond).Std(), longestSleep)
 	if e.inFlight == nil && !e.heldSince.IsZero() {
 		sleep = min(sleep, holdRecords-time.Since(e.heldSince))
 	}

@@ -68,7 +68,11 @@ func (s *server) hosts(ctx context.Context, _ *struct{}) (*api.HostList, error) 
 	}
 	list.Hosts = append(list.Hosts, rented...)
 	for _, cloud := range s.site.Clouds {
-		list.Clouds = append(list.Clouds, api.Cloud{Name: cloud.Name, Driver: cloud.Driver, Types: len(cloud.Types), MaxMachines: cloud.Quota.Machines})
+		rendered := api.Cloud{Name: cloud.Name, Driver: cloud.Driver, Types: len(cloud.Types), MaxMachines: cloud.Quota.Machines}
+		if cloud.Spot != nil {
+			rendered.SpotMarkets = len(cloud.Spot.Trace)
+		}
+		list.Clouds = append(list.Clouds, rendered)
 	}
 	return list, nil
 }

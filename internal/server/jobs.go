@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"math"
 	"time"
 
 	"charter/api"
@@ -19,31 +20,49 @@ type jobInput struct {
 	ID job.ID `path:"id"`
 }
 
-func (s *server) get(ctx context.Context, in *jobInput) (*api.JobDetail, error) {
+type getInput struct {
+	ID    job.ID     `path:"id"`
+	Range api.Method `query:"range" enum:"replay,bollinger" doc:"If the job uses spot machines, says what to expect, by this method. That takes a moment."`
+}
+
+func (s *server) get(ctx context.Context, in *getInput) (*api.JobDetail, error) {
 	history, err := s.history(ctx, in.ID, store.AttemptFilter{Limit: attemptsInDetail})
 	if err != nil {
 		return nil, err
 	}
 	detail := &api.JobDetail{Job: s.renderJob(history.Job), Steps: s.renderSteps(history.Job), AttemptPage: renderAttempts(history)}
+	var ahead outlook
 	if history.Job.State.Final() {
 		detail.ExitCode, err = s.exitCode(ctx, history.Job)
 	} else {
 		detail.Transfers = each(s.loop.traffic.Transfers(in.ID), renderTransfer)
-		err = s.loop.view(func(e *engine.Engine) { s.explain(e, detail) })
+		err = s.loop.view(func(e *engine.Engine) { ahead = s.explain(e, detail) })
 	}
-	return detail, cmp.Or(err, s.addCosts(ctx, &detail.Job))
+	if err = cmp.Or(err, s.addCosts(ctx, &detail.Job)); err != nil {
+		return nil, err
+	}
+	ahead.spent = unit.Money(math.Round(detail.Cost * float64(unit.Dollar)))
+	ahead.addRange(&detail.Prospect, in.Range, s.loop.policies)
+	return detail, nil
 }
 
 // explain adds what the engine knows of a job. Its end is told only once that is stored.
-func (s *server) explain(e *engine.Engine, detail *api.JobDetail) {
+func (s *server) explain(e *engine.Engine, detail *api.JobDetail) (ahead outlook) {
 	live, ok := e.Explain(job.ID(detail.ID))
 	if !ok || live.Job.State.Final() {
-		return
+		return ahead
 	}
 	detail.Job, detail.Steps, detail.Why = s.renderJob(&live.Job), s.renderSteps(&live.Job), live.Why
-	detail.Prospect = prospect{live.Plan, live.Job.Spec, live.Expected, live.Cost}.render(e, s.site)
+	detail.Prospect = prospectOf(live).render(e, s.site)
 	detail.Running, detail.NeedsBudget = s.renderRunning(live.Grants, live.Plan.Rentals), dollars(live.Needs)
 	detail.Pretended = live.Job.Fleet != nil && pretends(s.site, live.Plan.Rentals)
+	if live.Needs == 0 && !live.Job.Stopping {
+		ahead.stance, ahead.cap = live.Stance, live.Job.Spec.Budget
+	}
+	if live.Job.Risk == "" {
+		ahead.doneBy = live.Job.DoneBy
+	}
+	return ahead
 }
 
 func (s *server) history(ctx context.Context, id job.ID, filter store.AttemptFilter) (store.History, error) {
@@ -101,12 +120,12 @@ func (s *server) wait(ctx context.Context, in *waitInput) (*api.JobDetail, error
 			return nil, err
 		}
 		if state, ok := states[in.ID]; !ok || state.Final() {
-			return s.get(ctx, &jobInput{in.ID})
+			return s.get(ctx, &getInput{ID: in.ID})
 		}
 		select {
 		case <-changed:
 		case <-expired:
-			return s.get(ctx, &jobInput{in.ID})
+			return s.get(ctx, &getInput{ID: in.ID})
 		case <-s.gate.open.Done():
 			return nil, errLeaving
 		case <-ctx.Done():

@@ -54,8 +54,9 @@ type request struct {
 	digest []byte    // of a submit that has a key
 	view   func(*engine.Engine)
 
-	answer *api.Answer
-	done   chan error
+	answer  *api.Answer
+	outlook outlook // of the answer
+	done    chan error
 }
 
 func newLoop(config Config, file siteFile, s *site.Site, policies plan.Policies, stored *store.Store) *loop {
@@ -123,6 +124,7 @@ func (l *loop) recover(ctx context.Context) (*epoch, error) {
 		loop:          l,
 		events:        newMailbox[world.Event](),
 		asked:         map[world.Ticket]*request{},
+		reclaimed:     map[plan.GrantID]bool{},
 		committed:     make(chan error, 1),
 		storedGrant:   stored.LastGrant,
 		storedMachine: stored.LastMachine,
@@ -138,7 +140,8 @@ func (l *loop) recover(ctx context.Context) (*epoch, error) {
 	}
 	e.driver, e.providers = d, l.openProviders(d, report)
 	l.latestDriver.Store(d)
-	e.engine = engine.New(l.site, l.policies, stored, now())
+	e.engine, e.news = engine.New(l.site, l.policies, stored, now()), l.site.Feeds(now())
+	tellNews(e.engine, e.news, now())
 	e.engine.Advance(now())
 	return e, nil
 }

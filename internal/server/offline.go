@@ -38,6 +38,7 @@ func QuoteOn(dir home.Dir, s *site.Site, r api.JobRequest, frontier bool) (*api.
 	}
 	driver.NewTraffic(string(dir), s).Reckon(spec, driver.Inheritance{})
 	e := engine.New(s, policies, world.Records{}, moment)
+	tellNews(e, s.Feeds(moment), moment)
 	e.Advance(moment)
 	e.Step(moment, world.Submit{Spec: spec, Quote: true, Offers: true, Frontier: frontier})
 	out := e.Take()
@@ -47,5 +48,7 @@ func QuoteOn(dir home.Dir, s *site.Site, r api.JobRequest, frontier bool) (*api.
 	if err := out.Answers[0].Err; err != nil {
 		return nil, rejected(err)
 	}
-	return renderAnswer(e, s, out.Answers[0], spec), nil
+	answer := renderAnswer(e, s, out.Answers[0], spec)
+	outlookOf(out.Answers[0]).addRange(&answer.Prospect, r.Range, policies)
+	return answer, nil
 }

@@ -5,6 +5,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"time"
 
 	"charter/api"
 	"charter/internal/engine"
@@ -26,6 +27,13 @@ type prospect struct {
 	spec     *job.Spec // nil if the job has finished meanwhile
 	expected unit.Time
 	cost     unit.Money
+
+	stance   *plan.Stance // nil unless it uses spot machines
+	unbacked bool
+}
+
+func prospectOf(d engine.Detail) prospect {
+	return prospect{d.Plan, d.Job.Spec, d.Expected, d.Cost, d.Stance, d.Job.Unbacked()}
 }
 
 // render lists the plan's beginning and sums up the whole, so that a reply is small however large the job.
@@ -33,9 +41,14 @@ func (p prospect) render(e *engine.Engine, s *site.Site) api.Prospect {
 	rendered := api.Prospect{
 		Expected: renderEnd(p.expected), ExpectedCost: dollars(p.cost), MoreSegments: max(0, len(p.Segments)-segmentsInDetail),
 	}
+	var pools []string   // that it may rent from
+	if p.stance != nil { // what the engine expects is of the fallback
+		rendered.Spot, rendered.Expected, rendered.ExpectedCost = p.renderSpot(s), time.Time{}, 0
+		pools = each(rendered.Spot.Markets, func(m api.Market) string { return m.Pool })
+	}
 	shares, offerings := shares{}, map[int]*plan.Offering{}
 	for _, r := range p.Rentals {
-		share := shares.widen(plan.Source{Pool: r.Pool, Type: r.Type}, r.Span)
+		share := shares.widen(r.Source(), r.Span)
 		share.offering, offerings[r.Number] = r.Offering, r.Offering
 		share.machines, share.cost = share.machines+1, share.cost+r.Cost()
 	}
@@ -58,10 +71,14 @@ func (p prospect) render(e *engine.Engine, s *site.Site) api.Prospect {
 			rendered.Owned = append(rendered.Owned, share.render())
 			continue
 		}
-		rendered.Rentals, rendered.OutsideCap = append(rendered.Rentals, share.renderRental()), outsideCap
-		note := fmt.Sprintf("pool %s has no driver, so its machines can be quoted but not rented", share.Pool)
-		if s.Clouds[share.offering.Cloud].Driver == "" && !slices.Contains(rendered.Notes, note) {
-			rendered.Notes = append(rendered.Notes, note)
+		rendered.Rentals, pools = append(rendered.Rentals, share.renderRental()), append(pools, share.Pool)
+	}
+	for _, cloud := range s.Clouds {
+		if !slices.Contains(pools, cloud.Name) {
+			continue
+		}
+		if rendered.OutsideCap = outsideCap; cloud.Driver == "" {
+			rendered.Notes = append(rendered.Notes, fmt.Sprintf("pool %s has no driver, so its machines can be quoted but not rented", cloud.Name))
 		}
 	}
 	return rendered
@@ -117,7 +134,7 @@ func (all shares) widen(source plan.Source, span unit.Span) *share {
 // inOrder puts the dearest first.
 func (all shares) inOrder() []*share {
 	return slices.SortedFunc(maps.Values(all), func(a, b *share) int {
-		return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Type, b.Type))
+		return cmp.Or(cmp.Compare(b.cost, a.cost), cmp.Compare(a.Pool, b.Pool), cmp.Compare(a.Type, b.Type), cmp.Compare(a.Zone, b.Zone))
 	})
 }
 
@@ -127,7 +144,7 @@ func (s *share) render() api.Share {
 
 func (s *share) renderRental() api.Rental {
 	return api.Rental{
-		Share: s.render(), Type: s.Type, Machines: s.machines, Size: renderResources(s.offering.Size, s.offering.GPUType),
+		Share: s.render(), Type: s.Type, Zone: s.Zone, Machines: s.machines, Size: renderResources(s.offering.Size, s.offering.GPUType),
 		Hourly: dollars(s.offering.Tariff.Hourly), Cost: dollars(s.cost),
 	}
 }

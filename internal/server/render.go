@@ -43,6 +43,7 @@ func (s *server) renderJob(j *job.Job) api.Job {
 		Risk:      j.Risk,
 		Finished:  renderTime(j.Finished),
 		Budget:    dollars(spec.Budget),
+		MaxPrice:  dollars(spec.MaxPrice),
 
 		Dir:    escapeBytes(spec.Dir),
 		After:  convert[int64](spec.After),

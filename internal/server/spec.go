@@ -28,6 +28,8 @@ func buildSpec(r api.JobRequest, s *site.Site) (*job.Spec, error) {
 		checkInputs(r),
 		setKind(spec, r),
 		parseField("budget", r.Budget, unit.ParseMoney, &spec.Budget),
+		parseField("max_price", r.MaxPrice, job.ParseMaxPrice, &spec.MaxPrice),
+		parseField("range", string(r.Range), parseMethod, new(api.Method)),
 		parseField("goal", r.Goal, job.ParseGoal, &spec.Goal),
 		parseField("arch", r.Arch, job.ParseArch, &spec.Arch),
 	); err != nil {

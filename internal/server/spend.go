@@ -36,7 +36,14 @@ func (s *server) machines(ctx context.Context, in *machinesInput) (*api.MachineL
 func renderMachine(m store.Machine, now unit.Time) api.Machine {
 	rendered := api.Machine{
 		Name: ledger.Name(m.Pool, m.ID), Job: int64(m.Job), Type: m.Type, State: string(m.State), Hourly: dollars(m.Tariff.Hourly),
+		Market: "on-demand", Zone: m.Zone, Reclaim: renderTime(m.Doom),
 		Ending: string(m.Ending), Detail: m.Detail, Charge: tally{spent: m.Spent(now), held: m.Held(now)}.render(m.Pretended),
+	}
+	if m.Zone != "" {
+		rendered.Market = "spot"
+	}
+	if m.Reading.Life > 0 {
+		rendered.Hourly = dollars(unit.Money(unit.MulDivUp(int64(m.Reading.Amount), int64(unit.Hour), int64(m.Reading.Life))))
 	}
 	if m.Billed {
 		rendered.Launched, rendered.End = renderTime(m.Life.Start), renderTime(cmp.Or(m.Life.End, m.Life.Start.Add(m.Funded)))

@@ -79,20 +79,22 @@ func (s *server) book(ctx context.Context, r api.JobRequest, submit world.Submit
 		s.loop.awaitHosts(ctx)
 	}
 	submit.Spec, submit.Offers = spec, true
-	return s.askAfterOthers(ctx, submit, digest)
+	return s.askAfterOthers(ctx, submit, digest, r.Range)
 }
 
 // askAfterOthers asks the engine, and tells it how the jobs in Spec.After ended that it no longer has.
-func (s *server) askAfterOthers(ctx context.Context, submit world.Submit, digest []byte) (_ *api.Answer, err error) {
+func (s *server) askAfterOthers(ctx context.Context, submit world.Submit, digest []byte, method api.Method) (_ *api.Answer, err error) {
 	if submit.Settled, err = s.settled(ctx, submit.Spec.After); err != nil {
 		return nil, err
 	}
 	for {
-		answer, refusal := s.loop.ask(&request{spec: submit.Spec, digest: digest, event: func(ticket world.Ticket) world.Event {
+		asked := &request{spec: submit.Spec, digest: digest, event: func(ticket world.Ticket) world.Event {
 			submit.Ticket = ticket
 			return submit
-		}})
+		}}
+		answer, refusal := s.loop.ask(asked)
 		if refusal == nil {
+			asked.outlook.addRange(&answer.Prospect, method, s.loop.policies)
 			return answer, nil
 		}
 		known := len(submit.Settled)
@@ -150,7 +152,7 @@ func digestOf(r api.JobRequest, environment store.EnvironmentHash) []byte {
 			hash.Write([]byte(*exact + "\x00"))
 		}
 	}
-	r.Dir, r.Command = "", nil
+	r.Dir, r.Command, r.Range = "", nil, ""
 	_ = json.NewEncoder(hash).Encode(r) // it was decoded from JSON, and a hash takes any write
 	return hash.Sum(nil)
 }

@@ -69,7 +69,7 @@ const (
 	selectAttempts = `SELECT sequence, step, task, attempt, retried, hosts, result FROM attempts a `
 	attemptsOfJob  = selectAttempts + `INDEXED BY attempts_by_job WHERE job = ? AND sequence > ? ORDER BY sequence LIMIT ?`
 	attemptsOfTask = selectAttempts + `INDEXED BY attempts_by_task WHERE job = ? AND task = ? AND sequence > ? ORDER BY sequence LIMIT ?`
-	firstFailure   = selectAttempts + `INDEXED BY attempts_by_job WHERE job = ? AND outcome NOT IN ('done', 'interrupted') AND NOT EXISTS (
+	firstFailure   = selectAttempts + `INDEXED BY attempts_by_job WHERE job = ? AND outcome NOT IN ('done', 'interrupted', 'reclaimed') AND NOT EXISTS (
 		SELECT 1 FROM attempts later INDEXED BY attempts_by_task
 		WHERE later.job = a.job AND later.task = a.task AND later.step = a.step AND later.sequence > a.sequence)
 		ORDER BY outcome = 'cancelled', sequence LIMIT 1`

@@ -35,14 +35,14 @@ func (e *MissingPoolError) Error() string {
 }
 
 // Load returns what an engine recovers from: unfinished jobs and live grants by id, what has been said
-// about the site's hosts, the machines that are not gone, what has been learned of speeds, and the counters.
+// about the site's hosts, the machines that are not gone, what has been learned of speeds and markets, and the counters.
 func (s *Store) Load(ctx context.Context) (world.Records, error) {
 	var records world.Records
 	err := s.reader.transact(ctx, func(t *transaction) {
 		records = loadCounters(t)
 		records.Jobs = loadJobs(t)
 		records.Hosts = s.loadHosts(t)
-		records.Paces = loadPaces(t)
+		records.Paces, records.Sightings = loadPaces(t), loadSightings(t)
 		for _, m := range query(t, scanMachine, machinesNotGone) {
 			if cloud, found := s.site.CloudNamed(m.Pool); !found || s.site.Clouds[cloud].Driver == "" {
 				t.fail(&MissingPoolError{m.Machine})

@@ -82,7 +82,7 @@ func everything() world.Records {
 	need := unit.Resources{CPUs: 1500, Memory: unit.GiB, GPUs: 1}
 	spec := &job.Spec{
 		Name: "train", Kind: job.Deadline, Start: 10, Deadline: 9000, Budget: 7, After: []job.ID{1}, Dir: "/caf\xe9",
-		Env: []string{"A=1", "B=\xff\n"}, Goal: job.Soonest, Arch: job.ARM64, Burstable: true,
+		Env: []string{"A=1", "B=\xff\n"}, Goal: job.Soonest, Arch: job.ARM64, Burstable: true, MaxPrice: 6,
 		Steps: []job.Step{{
 			Name: "first", Command: []string{"ls", "", "\xe9t\xe9"}, After: []int{0}, Pool: "lab", Nodes: 2, Need: need,
 			Array:   &job.Array{Runs: []job.Run{{First: 1, Count: 9, Stride: 2}}, Throttle: 3},
@@ -96,20 +96,25 @@ func everything() world.Records {
 	}
 	gone := up
 	gone.ID, gone.Rental, gone.State, gone.Life, gone.Ending, gone.Detail = 6, 3, ledger.Gone, span, ledger.Died, "fire"
+	up.Zone, up.Bid, up.Reading, up.Doom, up.Told, up.Orders = "north", 3_000_000, ledger.Reading{Life: 20, Amount: 20}, 900, 400, 2
+	north := plan.Source{Pool: "sky", Type: "big", Zone: "north"}
 	booked := plan.Plan{
 		Segments: []*plan.Segment{
 			{Job: 2, Step: 1, Place: plan.Place{{Group: "a", Nodes: 2}}, Span: span, Width: 2, Rounds: 3},
 			{Job: 2, Place: plan.Place{{Rental: 1, Nodes: 1}}, Span: span, Width: 1, Rounds: 1},
 		},
-		Rentals: []*plan.Rental{{Job: 2, Number: 1, Pool: "sky", Type: "big", Span: span, Ready: 120, Machine: 7}},
+		Rentals: []*plan.Rental{{Job: 2, Number: 1, Pool: "sky", Type: "big", Zone: "north", Span: span, Ready: 120, Machine: 7}},
 	}
 	return world.Records{
 		Jobs: []world.JobRecord{{
 			NewSpec: true,
 			Job: &job.Job{
 				ID: 2, Key: "key", Spec: spec, State: job.Running, Submitted: 5, Finished: 6, DoneBy: 9000, Risk: "late",
-				Reason: "why", Stopping: true, Fleet: &job.Fleet{Aim: 8000, Spent: 100, Took: 70, Expected: 60, Finish: 7000, Cost: 5},
-				Progress: []job.Progress{{Drawn: 6, Again: []job.Task{{Index: 3, Attempt: 2, Retried: 1}}, Running: 1, Done: 1, Failed: 1, Cancelled: 1}},
+				Reason: "why", Stopping: true, Fleet: &job.Fleet{Aim: 8000, Spent: 100, Took: 70, Expected: 60, Finish: 7000, Cost: 5, Rides: true, Whole: 50},
+				Progress: []job.Progress{{
+					Drawn: 6, Again: []job.Task{{Index: 3, Attempt: 2, Retried: 1}}, Running: 1, Done: 1, Failed: 1, Cancelled: 1,
+					Evidence: job.Evidence{Proved: true, Save: 3, Restore: 4},
+				}},
 			},
 			Plan: func() plan.Plan { return booked },
 		}},
@@ -118,7 +123,7 @@ func everything() world.Records {
 			Size: need, Span: span, StartBy: 150, Began: 110,
 		}, {
 			ID: 5, Job: 2, Tasks: []job.Task{{Index: 7, Attempt: 1}}, Machines: []ledger.MachineID{7}, Speed: 800_000, GPUs: [][]int{{0}},
-			Size: need, Span: span, StartBy: 150, Curfew: 200,
+			Size: need, Span: span, StartBy: 150, Curfew: 200, Piece: plan.Piece{Exposed: true}, Saved: 20, Since: 130, Saves: 2,
 		}},
 		Attempts: []world.Attempt{{
 			Job: 2, Step: 1, Task: job.Task{Index: 3, Attempt: 1, Retried: 1}, Hosts: ranges.Of(1, 2),
@@ -127,10 +132,11 @@ func everything() world.Records {
 			Job: 2, Task: job.Task{Index: 4, Attempt: 1}, Machines: []ledger.MachineID{7, 6},
 			Result: job.Result{Outcome: job.Lost, ExitCode: -1, Span: span},
 		}},
-		Machines: []*ledger.Machine{&gone, &up},
-		Paces:    []world.PaceRecord{{Trial: plan.Trial{Profile: "cpu", Type: "big"}, Pace: plan.Pace{Tasks: 2, Took: 70, Expected: 60}}},
-		Hosts:    []world.HostRecord{{Host: 1, Service: site.Service{Drained: true, Maintenance: []unit.Span{span}, Reason: "fan"}}},
-		LastJob:  2, LastGrant: 5, LastMachine: 8,
+		Machines:  []*ledger.Machine{&gone, &up},
+		Paces:     []world.PaceRecord{{Trial: plan.Trial{Profile: "cpu", Type: "big"}, Pace: plan.Pace{Tasks: 2, Took: 70, Expected: 60}}},
+		Sightings: []world.Sighting{{Source: north, Point: price.Point{At: 100, Up: true, Price: 900}}, {Source: north, Point: price.Point{At: 100}}},
+		Hosts:     []world.HostRecord{{Host: 1, Service: site.Service{Drained: true, Maintenance: []unit.Span{span}, Reason: "fan"}}},
+		LastJob:   2, LastGrant: 5, LastMachine: 8,
 	}
 }
 
@@ -318,6 +324,16 @@ func TestAJobCostsWhatItsMachinesHaveSpent(t *testing.T) {
 	equal(t, costs, map[job.ID]Cost{3: {Spent: 30, Pretended: true}})
 }
 
+func TestEachMarketKeepsItsLatestSightings(t *testing.T) {
+	s := open(t, newPath(t))
+	sightings := []world.Sighting{{Source: plan.Source{Zone: "quiet"}}}
+	for at := range unit.Time(sightingsKept + 2) {
+		sightings = append(sightings, world.Sighting{Source: plan.Source{Zone: "stormy"}, Point: price.Point{At: at}})
+	}
+	commit(t, s, world.Records{Sightings: sightings})
+	equal(t, load(t, s).Sightings, slices.Delete(sightings, 1, 3))
+}
+
 func TestAMachineNeedsItsPool(t *testing.T) {
 	for _, clouds := range [][]site.Cloud{nil, {{Name: "sky"}}} {
 		s := open(t, newPath(t), "a", "b", "c")
@@ -363,7 +379,7 @@ func TestTheLastAttemptAtATaskDecides(t *testing.T) {
 		return world.Attempt{Job: 1, Task: job.Task{Index: task, Attempt: number}, Result: job.Result{Outcome: outcome}}
 	}
 	commit(t, s, world.Records{Attempts: []world.Attempt{
-		attempt(0, 1, job.Stopped), attempt(1, 1, job.Errored), attempt(2, 1, job.Errored),
+		attempt(0, 1, job.Stopped), attempt(4, 1, job.Reclaimed), attempt(1, 1, job.Errored), attempt(2, 1, job.Errored),
 		attempt(1, 2, job.Succeeded), attempt(2, 2, job.OutOfTime), attempt(3, 1, job.Errored),
 	}})
 	failure, err := s.FirstFailure(t.Context(), 1)

@@ -70,6 +70,9 @@ func (s *Store) Encode(records world.Records, receipts map[job.ID]Receipt) *Batc
 	for _, p := range records.Paces {
 		b.add(putPace, p.Profile, p.Type, toJSON(p.Pace))
 	}
+	for _, sighting := range records.Sightings {
+		b.addSighting(sighting)
+	}
 	for _, grant := range records.Grants {
 		hosts, machines := place(s.HostNames(grant.Hosts), grant.Machines)
 		b.add(putGrant, int64(grant.ID), int64(grant.Job), hosts, machines, toJSON(grant))

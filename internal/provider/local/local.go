@@ -11,7 +11,9 @@ import (
 	"sync"
 	"time"
 
+	"charter/internal/job"
 	"charter/internal/ledger"
+	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
@@ -23,11 +25,20 @@ const vacancyPoll = 20 * unit.Millisecond
 type Config struct {
 	Folder string // for the records
 	Boot   unit.Duration
+	Spot   *site.Spot // nil if the pool has no spot market
 	// Report is given each event. It must not block.
 	Report func(world.Event)
-	// Busy reports whether anything is yet to be heard of a machine's tasks. Their curfews end them before it ends.
+	// Busy reports whether anything is yet to be heard of a machine's tasks. Their curfews end them within its funding.
 	Busy func(ledger.MachineID) bool
 	Log  *slog.Logger
+}
+
+// Eviction asks for the tasks of a reclaimed machine to be killed, since this computer does not vanish. It is for
+// the server and not the engine, and is reported until the machine is no longer Busy.
+type Eviction struct {
+	world.Found
+	Job     job.ID
+	Machine ledger.MachineID
 }
 
 // Provider is the world.Provider for a pool with the driver local.
@@ -42,8 +53,8 @@ var _ world.Provider = (*Provider)(nil)
 
 type machine struct {
 	Record
-	booted bool // the engine has been told so
-	alarm  *time.Timer
+	booted, warned bool // the engine has been told so
+	alarm          *time.Timer
 }
 
 // New returns a provider. It reads a machine's record when it is first given an order for that.
@@ -62,11 +73,15 @@ func (p *Provider) Do(orders []world.Order) {
 			m = &machine{Record: p.recall(row, now)}
 			p.machines[row.ID] = m
 		}
-		if next := m.after(order, now, p.config.Boot); next != m.Record {
+		market := p.config.Spot.Market(row.Type, row.Zone)
+		if next := m.after(order, now, p.config.Boot, market); next != m.Record {
 			p.change(m, next)
 		}
-		if m.booted = false; m.Billed {
+		if m.booted, m.warned = false, false; m.Billed {
 			p.config.Report(world.Launched{Machine: m.ID, At: m.Life.Start})
+		}
+		if m.lives(now) && m.Life.Length() <= row.Told {
+			p.config.Report(world.Confirmed{Machine: m.ID, Orders: row.Orders, Reading: m.reading(now, market)})
 		}
 		p.follow(m)
 	}
@@ -74,7 +89,7 @@ func (p *Provider) Do(orders []world.Order) {
 
 // recall returns a machine's record, which is blank if there has been no order for it.
 func (p *Provider) recall(row *ledger.Machine, now unit.Time) Record {
-	blank := Record{ID: row.ID, Job: row.Job, Ordered: row.Ordered, Tariff: row.Tariff}
+	blank := Record{ID: row.ID, Job: row.Job, Ordered: row.Ordered, Tariff: row.Tariff, Bid: row.Bid}
 	stored, err := read(blank.path(p.config.Folder))
 	switch {
 	case err == nil:
@@ -86,6 +101,7 @@ func (p *Provider) recall(row *ledger.Machine, now unit.Time) Record {
 	blank.Ending, blank.Detail = ledger.Died, err.Error()
 	if blank.Billed = row.Billed; row.Billed {
 		blank.Life = row.Life.Start.For(min(max(0, now.Sub(row.Life.Start)), row.Funded))
+		blank.Bill = row.Reading.Most(row.Tariff, blank.Life.Length())
 	}
 	return blank
 }
@@ -109,15 +125,25 @@ func (p *Provider) follow(m *machine) {
 	switch {
 	case now >= m.Life.End && !p.config.Busy(m.ID):
 		delete(p.machines, m.ID)
-		p.config.Report(world.Gone{Machine: m.ID, Billed: m.Billed, Life: m.Life, Ending: m.Ending, Detail: m.Detail})
+		p.config.Report(world.Gone{Machine: m.ID, Billed: m.Billed, Life: m.Life, Amount: m.Bill, Ending: m.Ending, Detail: m.Detail})
 		return
 	case now >= m.Life.End:
-		next = now.Add(vacancyPoll)
+		if next = now.Add(vacancyPoll); m.Ending == ledger.Reclaimed {
+			p.config.Report(Eviction{Job: m.Job, Machine: m.ID})
+		}
 	case now < m.Ready:
 		next = min(next, m.Ready)
 	case !m.booted:
 		m.booted = true
 		p.config.Report(world.Booted{Machine: m.ID})
+	}
+	switch {
+	case !m.lives(now) || m.warned:
+	case now < m.Warning:
+		next = min(next, m.Warning)
+	default:
+		m.warned = true
+		p.config.Report(world.Warned{Machine: m.ID, At: m.Doom})
 	}
 	// Timers stop while the computer sleeps.
 	m.alarm = time.AfterFunc(min(next.Sub(now), unit.Second).Std(), func() {

@@ -12,6 +12,7 @@ import (
 
 	"charter/internal/ledger"
 	"charter/internal/price"
+	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
@@ -67,22 +68,84 @@ func (r *rig) expect(seconds time.Duration, want ...world.Event) {
 	}
 }
 
-var booted = world.Booted{Machine: 1}
+var booted, confirmed = world.Booted{Machine: 1}, world.Confirmed{Machine: 1}
 
 func (r *rig) launched() world.Event { return world.Launched{Machine: 1, At: r.row.Ordered} }
 
 func (r *rig) gone(seconds unit.Duration, why ledger.Ending) world.Event {
-	return world.Gone{Machine: 1, Billed: true, Life: r.row.Ordered.For(seconds * unit.Second), Ending: why}
+	return r.billed(seconds, why, unit.Money(seconds))
+}
+
+func (r *rig) billed(seconds unit.Duration, why ledger.Ending, amount unit.Money) world.Event {
+	return world.Gone{Machine: 1, Billed: true, Life: r.row.Ordered.For(seconds * unit.Second), Amount: amount, Ending: why}
+}
+
+// onSpot has the machine bid 10 a second, where the price is 2, then 4 after 3 s, and 10 from 8 s on.
+func (r *rig) onSpot(notice unit.Duration) {
+	r.row.Zone, r.row.Bid, r.row.Tariff.Hourly = "north", 36000, 36000
+	from := func(seconds unit.Duration, each unit.Money) price.Point {
+		return price.Point{At: r.row.Ordered.Add(seconds * unit.Second), Up: true, Price: 3600 * each}
+	}
+	r.config.Spot = &site.Spot{Notice: notice, Trace: []price.Series{{Zone: "north", Points: []price.Point{from(0, 2), from(3, 4), from(8, 10)}}}}
+}
+
+func TestASpotMachineIsWarnedReclaimedAndBilledAtTheMarketsPrices(t *testing.T) {
+	rehearse(t, func(r *rig) {
+		r.onSpot(3 * unit.Second)
+		r.rent()
+		r.expect(4, r.launched(), confirmed, booted)
+		r.rent()
+		r.expect(0, r.launched(), world.Confirmed{Machine: 1, Reading: ledger.Reading{Life: 4 * unit.Second, Amount: 3*2 + 4}}, booted)
+		r.expect(1, world.Warned{Machine: 1, At: r.row.Ordered.Add(8 * unit.Second)})
+		r.expect(3, r.billed(8, ledger.Reclaimed, 3*2+5*4))
+	})
+}
+
+func TestAReclaimComesWithNoServerAndWaitsForTheTasks(t *testing.T) {
+	rehearse(t, func(r *rig) {
+		r.onSpot(0)
+		r.rent()
+		r.expect(7, r.launched(), confirmed, booted)
+		r.crash(60)
+		r.busy.Store(true)
+		r.rent()
+		r.expect(0, r.launched(), Eviction{Machine: 1})
+		r.busy.Store(false)
+		r.expect(1, r.billed(8, ledger.Reclaimed, 3*2+5*4))
+	})
+}
+
+func TestNoSpotMachineIsLaunchedAtItsBid(t *testing.T) {
+	rehearse(t, func(r *rig) {
+		r.onSpot(0)
+		r.expect(8)
+		r.rent()
+		r.expect(60, world.Gone{Machine: 1, Ending: ledger.NoCapacity})
+	})
+}
+
+func TestALifeMayBeShortened(t *testing.T) {
+	rehearse(t, func(r *rig) {
+		r.rent()
+		r.expect(3, r.launched(), confirmed, booted)
+		r.row.Told, r.row.Orders = 6*unit.Second, 1
+		r.rent()
+		r.expect(2, r.launched(), world.Confirmed{Machine: 1, Orders: 1}, booted)
+		// It is too late for this one, so it is not confirmed.
+		r.row.Told, r.row.Orders = 4*unit.Second, 2
+		r.rent()
+		r.expect(0, r.launched(), r.gone(5, ledger.Unfunded))
+	})
 }
 
 func TestAMachineLivesAsLongAsItWasLastTold(t *testing.T) {
 	rehearse(t, func(r *rig) {
 		r.rent()
-		r.expect(1, r.launched())
+		r.expect(1, r.launched(), confirmed)
 		r.expect(1, booted)
 		r.row.Told = 20 * unit.Second
 		r.rent()
-		r.expect(17, r.launched(), booted)
+		r.expect(17, r.launched(), confirmed, booted)
 		r.expect(1, r.gone(20, ledger.Unfunded))
 	})
 }
@@ -90,16 +153,16 @@ func TestAMachineLivesAsLongAsItWasLastTold(t *testing.T) {
 func TestOneIDMakesOneMachine(t *testing.T) {
 	rehearse(t, func(r *rig) {
 		r.rent()
-		r.expect(0, r.launched())
+		r.expect(0, r.launched(), confirmed)
 		r.crash(5)
 		r.rent()
-		r.expect(1, r.launched(), booted)
+		r.expect(1, r.launched(), confirmed, booted)
 		r.giveBack()
 		r.expect(0, r.launched(), r.gone(6, ledger.GivenBack))
 		r.crash(1)
 		r.rent()
 		r.expect(60, r.launched(), r.gone(6, ledger.GivenBack))
-		if records, err := Records(r.config.Folder); err != nil || len(records) != 1 || records[0].Bill() != 6 {
+		if records, err := Records(r.config.Folder); err != nil || len(records) != 1 || records[0].Bill != 6 {
 			t.Errorf("the bill is of %+v: %v", records, err)
 		}
 	})
@@ -108,7 +171,7 @@ func TestOneIDMakesOneMachine(t *testing.T) {
 func TestAMachineEndsWithNoServer(t *testing.T) {
 	rehearse(t, func(r *rig) {
 		r.rent()
-		r.expect(0, r.launched())
+		r.expect(0, r.launched(), confirmed)
 		r.crash(60)
 		r.busy.Store(true)
 		r.row.Told = unit.Hour
@@ -132,12 +195,12 @@ func TestAMachineThatIsGivenBackFirstIsNeverLaunched(t *testing.T) {
 func TestAMachineWhoseRecordIsLostHasDied(t *testing.T) {
 	rehearse(t, func(r *rig) {
 		r.rent()
-		r.expect(0, r.launched())
+		r.expect(0, r.launched(), confirmed)
 		r.crash(3)
 		if err := os.RemoveAll(r.config.Folder); err != nil {
 			t.Fatal(err)
 		}
-		r.row.Billed, r.row.Life.Start = true, r.row.Ordered
+		r.row.Billed, r.row.Life.Start, r.row.Funded = true, r.row.Ordered, r.row.Told
 		r.rent()
 		r.expect(60, r.launched(), r.gone(3, ledger.Died))
 	})

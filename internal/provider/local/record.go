@@ -12,6 +12,7 @@ import (
 	"charter/internal/job"
 	"charter/internal/ledger"
 	"charter/internal/price"
+	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
@@ -22,37 +23,62 @@ type Record struct {
 	Job     job.ID           `json:"job"`
 	Ordered unit.Time        `json:"ordered"`
 	Tariff  price.Tariff     `json:"tariff"`
+	Bid     unit.Money       `json:"bid,omitempty"` // zero on demand
 
-	Billed bool          `json:"billed"` // it was launched
-	Life   unit.Span     `json:"life"`   // whose end may be yet to come
-	Ready  unit.Time     `json:"ready"`
-	Ending ledger.Ending `json:"ending"` // why it ends then; empty until the first order
+	Billed  bool      `json:"billed"` // it was launched
+	Ready   unit.Time `json:"ready"`
+	Warning unit.Time `json:"warning"` // when its reclaim is announced, or Never
+	Doom    unit.Time `json:"doom"`    // when it is reclaimed if it lives so long, or Never
+
+	// If no other order comes for it:
+	Life   unit.Span     `json:"life"`
+	Bill   unit.Money    `json:"bill"`
+	Ending ledger.Ending `json:"ending"` // empty until the first order
 	Detail string        `json:"-"`
 }
 
-// Bill returns what the machine costs if no other order comes for it.
-func (r Record) Bill() unit.Money {
-	if !r.Billed {
-		return 0
-	}
-	return r.Tariff.Bill(r.Life.Length())
+func (r Record) lives(now unit.Time) bool {
+	return now < r.Life.End && (r.Ending == ledger.Unfunded || r.Ending == ledger.Reclaimed)
 }
 
 // after returns the record as an order leaves it.
-func (r Record) after(order world.Order, now unit.Time, boot unit.Duration) Record {
+func (r Record) after(order world.Order, now unit.Time, boot unit.Duration, market site.Market) Record {
 	_, rent := order.(world.Rent)
 	switch {
 	case r.Ending == "" && !rent:
 		r.Ending = ledger.GivenBack
+	case r.Ending == "" && r.Bid > 0 && !market.At(now).Open(r.Bid):
+		r.Ending = ledger.NoCapacity
 	case r.Ending == "":
-		r.Billed, r.Life, r.Ready, r.Ending = true, now.For(order.For().Told), r.Ordered.Add(boot), ledger.Unfunded
-	case r.Ending != ledger.Unfunded || now >= r.Life.End: // nothing brings it back
+		if r.Billed, r.Life.Start, r.Ready, r.Warning, r.Doom = true, now, r.Ordered.Add(boot), unit.Never, unit.Never; r.Bid > 0 {
+			r.Warning, r.Doom = market.Reclaim(now, r.Bid)
+		}
+		r.endAt(now.Add(order.For().Told), ledger.Unfunded, market)
+	case !r.lives(now): // nothing brings it back
 	case rent:
-		r.Life.End = max(r.Life.End, r.Life.Start.Add(order.For().Told))
+		r.endAt(max(now, r.Life.Start.Add(order.For().Told)), ledger.Unfunded, market)
 	default:
-		r.Life.End, r.Ending = max(now, r.Life.Start), ledger.GivenBack
+		r.endAt(max(now, r.Life.Start), ledger.GivenBack, market)
 	}
 	return r
+}
+
+// endAt has a machine end at a time, unless it is reclaimed first.
+func (r *Record) endAt(end unit.Time, why ledger.Ending, market site.Market) {
+	if r.Life.End, r.Ending = end, why; r.Doom <= end {
+		r.Life.End, r.Ending = r.Doom, ledger.Reclaimed
+	}
+	if r.Bill = r.Tariff.Bill(r.Life.Length()); r.Bid > 0 {
+		r.Bill = market.Charge(r.Tariff, r.Bid, r.Life, r.Ending == ledger.Reclaimed)
+	}
+}
+
+// reading returns what a living spot machine has cost by now.
+func (r Record) reading(now unit.Time, market site.Market) (reading ledger.Reading) {
+	if r.Bid > 0 {
+		reading.Life, reading.Amount = market.SoFar(r.Tariff, r.Bid, unit.Span{Start: r.Life.Start, End: max(now, r.Life.Start)})
+	}
+	return reading
 }
 
 const suffix = ".json"

@@ -79,6 +79,18 @@ CREATE TABLE paces (
     PRIMARY KEY (profile, type)
 ) STRICT;
 
+-- What launches and reclaims have lately shown of each spot market whose availability is not published.
+CREATE TABLE sightings (
+    pool   TEXT NOT NULL,
+    type   TEXT NOT NULL,
+    zone   TEXT NOT NULL,
+    number INTEGER NOT NULL, -- in its market, from 1
+    at     INTEGER NOT NULL,
+    up     INTEGER NOT NULL,
+    price  INTEGER NOT NULL, -- in millionths of a dollar an hour
+    PRIMARY KEY (pool, type, zone, number)
+) STRICT, WITHOUT ROWID;
+
 -- One row.
 CREATE TABLE counters (
     last_job     INTEGER NOT NULL,

@@ -39,7 +39,7 @@ CREATE TABLE grants (
     terms TEXT NOT NULL  -- JSON
 ) STRICT;
 INSERT INTO "grants" VALUES(4,2,'["a","c"]','{"job":2,"step":1,"tasks":[{"index":5,"attempt":1}],"gpus":[[0],[3]],"size":{"cpus":1500,"memory":1073741824,"gpus":1},"span":{"start":100,"end":200},"start_by":150,"began":110}');
-INSERT INTO "grants" VALUES(5,2,'["sky/7"]','{"job":2,"tasks":[{"index":7,"attempt":1}],"machines":[7],"speed":800000,"gpus":[[0]],"size":{"cpus":1500,"memory":1073741824,"gpus":1},"span":{"start":100,"end":200},"start_by":150,"curfew":200}');
+INSERT INTO "grants" VALUES(5,2,'["sky/7"]','{"job":2,"tasks":[{"index":7,"attempt":1}],"machines":[7],"speed":800000,"gpus":[[0]],"size":{"cpus":1500,"memory":1073741824,"gpus":1},"span":{"start":100,"end":200},"start_by":150,"curfew":200,"exposed":true,"saved":20,"since":130,"saves":2}');
 CREATE TABLE hosts (
     name    TEXT PRIMARY KEY,
     service TEXT NOT NULL -- JSON
@@ -53,7 +53,7 @@ CREATE TABLE jobs (
     status   TEXT NOT NULL, -- JSON
     plan     TEXT           -- JSON: what is booked for its waiting tasks
 ) STRICT;
-INSERT INTO "jobs" VALUES(2,'train','running',NULL,'{"state":"running","submitted":5,"finished":6,"done_by":9000,"risk":"late","reason":"why","stopping":true,"progress":[{"drawn":6,"again":[{"index":3,"attempt":2,"retried":1}],"running":1,"done":1,"failed":1,"cancelled":1}],"fleet":{"aim":8000,"spent":100,"took":70,"expected":60,"finish":7000,"cost":5}}','{"segments":[{"step":1,"place":[{"group":"a","nodes":2}],"span":{"start":100,"end":200},"width":2,"rounds":3},{"place":[{"rental":1,"nodes":1}],"span":{"start":100,"end":200},"width":1,"rounds":1}],"rentals":[{"number":1,"pool":"sky","type":"big","span":{"start":100,"end":200},"ready":120,"machine":7}]}');
+INSERT INTO "jobs" VALUES(2,'train','running',NULL,'{"state":"running","submitted":5,"finished":6,"done_by":9000,"risk":"late","reason":"why","stopping":true,"progress":[{"drawn":6,"again":[{"index":3,"attempt":2,"retried":1}],"running":1,"done":1,"failed":1,"cancelled":1,"proved":true,"save":3,"restore":4}],"fleet":{"rides":true,"whole":50,"aim":8000,"spent":100,"took":70,"expected":60,"finish":7000,"cost":5}}','{"segments":[{"step":1,"place":[{"group":"a","nodes":2}],"span":{"start":100,"end":200},"width":2,"rounds":3},{"place":[{"rental":1,"nodes":1}],"span":{"start":100,"end":200},"width":1,"rounds":1}],"rentals":[{"number":1,"pool":"sky","type":"big","zone":"north","span":{"start":100,"end":200},"ready":120,"machine":7}]}');
 CREATE TABLE machines (
     id        INTEGER PRIMARY KEY,
     name      TEXT NOT NULL,
@@ -63,7 +63,7 @@ CREATE TABLE machines (
     status    TEXT NOT NULL     -- JSON
 ) STRICT;
 INSERT INTO "machines" VALUES(6,'sky/6',2,0,100,'{"job":2,"rental":3,"pool":"sky","type":"big","size":{"cpus":1500,"memory":1073741824,"gpus":1},"tariff":{"hourly":3600000,"unit":10,"minimum":20},"state":"gone","ordered":90,"funded":500,"billed":true,"life":{"start":100,"end":200},"ready":120,"ending":"died","detail":"fire"}');
-INSERT INTO "machines" VALUES(7,'sky/7',2,0,NULL,'{"job":2,"rental":1,"pool":"sky","type":"big","size":{"cpus":1500,"memory":1073741824,"gpus":1},"tariff":{"hourly":3600000,"unit":10,"minimum":20},"state":"up","ordered":90,"funded":500,"billed":true,"life":{"start":100,"end":0},"ready":120}');
+INSERT INTO "machines" VALUES(7,'sky/7',2,0,NULL,'{"job":2,"rental":1,"pool":"sky","type":"big","size":{"cpus":1500,"memory":1073741824,"gpus":1},"tariff":{"hourly":3600000,"unit":10,"minimum":20},"zone":"north","bid":3000000,"reading":{"life":20,"amount":20},"doom":900,"told":400,"orders":2,"state":"up","ordered":90,"funded":500,"billed":true,"life":{"start":100,"end":0},"ready":120}');
 CREATE TABLE paces (
     profile TEXT NOT NULL,
     type    TEXT NOT NULL, -- empty for all types together
@@ -71,6 +71,18 @@ CREATE TABLE paces (
     PRIMARY KEY (profile, type)
 ) STRICT;
 INSERT INTO "paces" VALUES('cpu','big','{"tasks":2,"took":70,"expected":60}');
+CREATE TABLE sightings (
+    pool   TEXT NOT NULL,
+    type   TEXT NOT NULL,
+    zone   TEXT NOT NULL,
+    number INTEGER NOT NULL, -- in its market, from 1
+    at     INTEGER NOT NULL,
+    up     INTEGER NOT NULL,
+    price  INTEGER NOT NULL, -- in millionths of a dollar an hour
+    PRIMARY KEY (pool, type, zone, number)
+) STRICT, WITHOUT ROWID;
+INSERT INTO "sightings" VALUES('sky','big','north',1,100,1,900);
+INSERT INTO "sightings" VALUES('sky','big','north',2,100,0,0);
 CREATE TABLE specs (
     job         INTEGER PRIMARY KEY,
     spec        TEXT NOT NULL, -- JSON
@@ -79,7 +91,7 @@ CREATE TABLE specs (
     request     BLOB,          -- a digest, to tell a retry from another request with the same key
     answer      TEXT           -- JSON
 ) STRICT;
-INSERT INTO "specs" VALUES(2,'{"name":"train","kind":"deadline","start":10,"deadline":9000,"budget":7,"after":[1],"steps":[{"name":"first","command":["ls","","\ufffdt\ufffd"],"array":{"runs":[{"first":1,"count":9,"stride":2}],"throttle":3},"after":[0],"pool":"lab","nodes":2,"need":{"cpus":1500,"memory":1073741824,"gpus":1},"gpu_type":"V100","limit":60,"estimate":30,"grace":5,"retries":2,"profile":"cpu","interrupt":"restart"}],"goal":"soonest","arch":"arm64","burstable":true,"dir":"/caf\ufffd","exact":{"dir":"L2NhZuk=","commands":[["bHM=","","6XTp"]]}}',X'8E46C165ED639B1740D88E4ED8198B17C6282BDAD30431E65417E7A820DF4DA5','key',X'646967657374','"yes"');
+INSERT INTO "specs" VALUES(2,'{"name":"train","kind":"deadline","start":10,"deadline":9000,"budget":7,"after":[1],"steps":[{"name":"first","command":["ls","","\ufffdt\ufffd"],"array":{"runs":[{"first":1,"count":9,"stride":2}],"throttle":3},"after":[0],"pool":"lab","nodes":2,"need":{"cpus":1500,"memory":1073741824,"gpus":1},"gpu_type":"V100","limit":60,"estimate":30,"grace":5,"retries":2,"profile":"cpu","interrupt":"restart"}],"goal":"soonest","arch":"arm64","burstable":true,"max_price":6,"dir":"/caf\ufffd","exact":{"dir":"L2NhZuk=","commands":[["bHM=","","6XTp"]]}}',X'8E46C165ED639B1740D88E4ED8198B17C6282BDAD30431E65417E7A820DF4DA5','key',X'646967657374','"yes"');
 CREATE INDEX jobs_by_state ON jobs (state);
 CREATE INDEX jobs_by_name ON jobs (name, state) WHERE name IS NOT NULL;
 CREATE INDEX jobs_by_finish ON jobs (finished) WHERE finished IS NOT NULL;
