@@ -164,6 +164,14 @@ func (tr *trial) finish() (raised int) {
 	return raised
 }
 
+// words returns what tasks have written to a file.
+func (tr *trial) words(name string) []string {
+	tr.Helper()
+	text, err := os.ReadFile(filepath.Join(tr.Dir, name))
+	tr.must(err)
+	return strings.Fields(string(text))
+}
+
 func (tr *trial) audit() {
 	bills, records := tr.checkCaps(), tr.records()
 	var jobs []api.Job
@@ -193,9 +201,7 @@ func (tr *trial) audit() {
 	}
 	tr.Logf("machines: %v", endings)
 
-	text, err := os.ReadFile(filepath.Join(tr.Dir, "done"))
-	tr.must(err)
-	done := strings.Fields(string(text))
+	done := tr.words("done")
 	if distinct := slices.Compact(slices.Sorted(slices.Values(done))); len(done) != tr.tasks || len(distinct) != tr.tasks {
 		tr.Errorf("of %d tasks, %d were done, %d times in all", tr.tasks, len(distinct), len(done))
 	}

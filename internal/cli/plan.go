@@ -2,6 +2,7 @@ package cli
 
 import (
 	"fmt"
+	"slices"
 
 	"charter/api"
 )
@@ -72,9 +73,12 @@ func addFinePrint(facts *table, p *api.Prospect, pretended bool) {
 	if p.Spot != nil && p.Spot.Alone {
 		notes = append(notes, "no on-demand plan backs it, so it may wait without end, or run out of money before it is done")
 	}
+	if p.Spot != nil && !slices.ContainsFunc(p.Spot.Markets, func(m api.Market) bool { return m.Price < m.MaxPrice }) {
+		notes = append(notes, "no spot price is under its bid just now")
+	}
 	if p.Range != nil {
 		facts.add("ranges", map[api.Method]string{
-			api.Replay:    "should hold 4 times in 5, if the market goes on as it has",
+			api.Replay:    "should hold 4 times in 5, if tasks take their --time and the market keeps its habits",
 			api.Bollinger: "are Bollinger bands about a weighted average, as if on spot alone",
 		}[p.Range.Method])
 	}
