@@ -154,6 +154,8 @@ func (e *Engine) Step(now unit.Time, event world.Event) {
 		e.seen(ev)
 	case world.Saved:
 		e.saved(ev)
+	case world.Reverted:
+		e.reverted(ev)
 	case studied:
 		e.studied(ev)
 	case replanned:

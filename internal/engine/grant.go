@@ -19,6 +19,7 @@ type grant struct {
 	job                       *record
 	at                        int // its index in job.grants
 	dirty, released, misfired bool
+	cannotSave                bool      // a save that was ordered gave no checkpoint
 	saveAt                    unit.Time // when the checkpoint policy is next asked about it
 	used                      bool      // a task has been heard of
 }

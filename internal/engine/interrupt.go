@@ -136,7 +136,8 @@ func (e *Engine) prove(r *record, i int) {
 // interrupted takes note of the work of a task that has made way. That counts only if it can checkpoint, and had
 // the time to.
 func (e *Engine) interrupted(g *grant, result job.Result) {
-	if result.Killed {
+	// One that saves by itself, and did not this time, has only its last save.
+	if result.Killed || !result.Saved && g.Saved > g.Tasks[0].Worked {
 		return
 	}
 	if result.Saved {

@@ -5,6 +5,7 @@ import (
 	"slices"
 
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/price"
 	"charter/internal/unit"
@@ -51,6 +52,23 @@ func (e *Engine) sight(m *machine, at unit.Time, up bool) {
 	}
 	known.sightings = append(known.sightings, point)
 	e.out.Records.Sightings = append(e.out.Records.Sightings, world.Sighting{Source: known.source, Point: point})
+}
+
+// sightLiving notes now and then that a job's spot machines still live, and returns when it next will.
+func (e *Engine) sightLiving(r *record) unit.Time {
+	const every = 12 * unit.Hour
+	if r.ride.sighted.Add(every) <= e.now {
+		r.ride.sighted = e.now
+		for _, m := range e.spotMachines(r) {
+			if m.State == ledger.Up {
+				e.sight(e.machines[m.Machine], e.now, true)
+			}
+		}
+	}
+	if len(r.grants) == 0 {
+		return unit.Never
+	}
+	return r.ride.sighted.Add(every)
 }
 
 // outlet is a market in which a job may rent.
@@ -133,7 +151,10 @@ func effortOn(o *plan.Offering, loads []load) (hours float64) {
 // zone returns a market as a policy sees it.
 func (e *Engine) zone(o outlet) plan.Zone {
 	spot, now := e.site.Clouds[o.offering.Cloud].Spot, o.series.At(e.now)
+	tariff := o.offering.Tariff
+	tariff.Hourly = o.offering.Extras
 	return plan.Zone{
+		Machines: 1, Tariff: tariff, Refund: spot.Refund,
 		Series: o.series, Visible: spot.Visible, Sightings: o.sightings, Bid: o.offering.Bid, Par: o.par, Notice: spot.Notice,
 		Open: now.Open(o.offering.Bid) && (now.Price < o.par || e.site.Clouds[o.offering.Cloud].SpotOnly) && e.restsUntil(o) <= e.now,
 	}

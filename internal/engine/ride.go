@@ -88,7 +88,7 @@ func (e *Engine) rideMarket(r *record) {
 		r.Fleet.Rides = false
 		e.review(r, true)
 	}
-	for _, at := range [...]unit.Time{f.barred, f.recall, e.planSaves(r, changed)} {
+	for _, at := range [...]unit.Time{f.barred, f.recall, e.planSaves(r, changed), e.sightLiving(r)} {
 		if at > e.now {
 			wake = min(wake, at)
 		}

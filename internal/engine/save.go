@@ -14,7 +14,7 @@ import (
 func (e *Engine) planSaves(r *record, changed bool) unit.Time {
 	next := unit.Never
 	for _, g := range r.grants {
-		if !g.Exposed || g.State != plan.Going || !g.used || r.Spec.Steps[g.Step].Interrupt != job.Checkpoint || e.doomed(g) {
+		if !g.Exposed || g.State != plan.Going || !g.used || g.cannotSave || r.Spec.Steps[g.Step].Interrupt != job.Checkpoint || e.doomed(g) {
 			continue
 		}
 		if changed || g.saveAt <= e.now {
@@ -48,7 +48,7 @@ func (e *Engine) nextSave(g *grant) (at unit.Time) {
 // worthSaving reports whether a save now would hold new work, and more in all than a restore takes.
 func (e *Engine) worthSaving(g *grant) bool {
 	c := e.book.Costs(g.Job, g.Step)
-	return c.Interrupt == job.Checkpoint && e.now > g.Since && g.Saved+g.Speed.Unscale(e.now.Sub(g.Since)) > c.Move+c.Restore
+	return c.Interrupt == job.Checkpoint && !g.cannotSave && e.now > g.Since && g.Saved+g.Speed.Unscale(e.now.Sub(g.Since)) > c.Move+c.Restore
 }
 
 func (e *Engine) save(g *grant) {
@@ -85,7 +85,7 @@ func (e *Engine) lastCall(g *grant) {
 // saved takes note of a checkpoint that a task has made while it runs.
 func (e *Engine) saved(ev world.Saved) {
 	g, at := e.find(ev.Grant, ev.Task)
-	if at != 0 {
+	if at != 0 || g.job.Spec.Steps[g.Step].Interrupt != job.Checkpoint {
 		return
 	}
 	r, s := g.job, *e.book.Granted(g.ID)
@@ -94,11 +94,13 @@ func (e *Engine) saved(ev world.Saved) {
 		e.timed(r, g.Step, &r.Progress[g.Step].Save, ev.Took, e.book.Costs(r.ID, g.Step).Notice)
 		if work := e.workOf(g, ev.Ran); work > g.Saved {
 			g.Since, g.Saved = g.Since.Add(g.Speed.Scale(work-g.Saved)), work
-			r.ride.news++
 		}
 	}
+	if r.ride != nil {
+		r.ride.news++
+	}
 	if s.State == plan.Saving && ev.Number == g.Saves {
-		s.State, g.Since, g.saveAt = plan.Going, e.now, 0
+		s.State, g.Since, g.saveAt, g.cannotSave = plan.Going, e.now, 0, ev.Failed
 	}
 	if s.Exposed {
 		s.From = max(s.From, g.Saved)
@@ -106,6 +108,17 @@ func (e *Engine) saved(ev world.Saved) {
 	e.book.Amend(&s)
 	e.sync(g, &s)
 	e.review(r, false)
+}
+
+// reverted takes back the work of a checkpoint that will not restore. The task is planned anew when it is back.
+func (e *Engine) reverted(ev world.Reverted) {
+	g, at := e.find(ev.Grant, ev.Task)
+	if at != 0 || g.Saved <= ev.Worked {
+		return
+	}
+	g.Tasks = slices.Clone(g.Tasks) // the driver has the old ones
+	g.Tasks[0].Worked, g.Saved = min(g.Tasks[0].Worked, ev.Worked), ev.Worked
+	e.touchGrant(g)
 }
 
 // workOf returns the work that a grant's task is counted to have if it saves after its attempt has run for a time.

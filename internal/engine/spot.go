@@ -112,7 +112,7 @@ func (e *Engine) prolong(r *record, grants ...*grant) {
 		c := e.book.CostsIn(old)
 		whole, _ := stay(c, g.Saved)
 		if whole -= c.Lead(g.Saved); g.State == plan.Saving {
-			whole += c.Notice
+			whole += c.Notice + c.Lead(1)
 		}
 		more := min(g.Since.Add(whole).Sub(old.Span.End), e.room(old, old.Span.End, r.ride.until))
 		reach(more, max(1, min(more, c.Stretch())), func(more unit.Duration) bool {
@@ -257,8 +257,10 @@ func (e *Engine) warned(ev world.Warned) {
 	if booked := e.book.Machine(m.Job, m.Rental); booked != nil {
 		e.book.Note(closed(booked.Rental))
 		for _, s := range slices.Clone(booked.Granted) {
-			if cut := *s; cut.Span.End > ev.At {
-				cut.Span.End = max(ev.At, e.now)
+			// A save that takes time may end just as the machine does.
+			end := ev.At.Add(min(1, e.book.CostsIn(s).Notice))
+			if cut := *s; cut.Span.End > end {
+				cut.Span.End = max(end, e.now)
 				e.book.Amend(&cut)
 				e.sync(e.grants[s.Grant], &cut)
 			}

@@ -28,9 +28,15 @@ func (e *Engine) stance(j *job.Job, grants []*grant, fallback plan.Plan, outlets
 		}
 	}
 	e.measureWork(s, j, grants, fallback)
-	if s.Whole = max(j.Fleet.Whole, s.Left); s.Left+s.Unsaved > 0 && !j.Unbacked() {
+	for i := 0; j.Unbacked() && i < len(j.Spec.Steps); i++ {
+		s.Whole = max(s.Whole, j.Spec.Steps[i].Limit)
+	}
+	if s.Whole = max(s.Whole, j.Fleet.Whole, s.Left); s.Left+s.Unsaved > 0 && !j.Unbacked() {
 		onDemand := plan.Plan{Rentals: slices.DeleteFunc(slices.Clone(fallback.Rentals), func(r *plan.Rental) bool { return r.Zone != "" || !r.Open() })}
 		s.Hourly = hourly(onDemand)
+	}
+	for i, o := range outlets {
+		s.Zones[i].Machines = o.effort * float64(unit.Hour) / float64(max(s.Whole, 1))
 	}
 	for _, r := range fallback.Rentals {
 		if r.Machine == 0 || !r.Open() {

@@ -64,6 +64,11 @@ type Zone struct {
 	Par    unit.Money    // the price at which the job's work costs as much here as on demand
 	Notice unit.Duration // of a reclaim
 	Open   bool          // as far as is known, a launch now would succeed, at less than Par
+
+	// For working out a bill:
+	Machines float64      // how many the job keeps busy, on average
+	Tariff   price.Tariff // less the spot price
+	Refund   bool         // see site.Spot
 }
 
 // Choice is the machines that a job should hold. With neither kind it waits. With both, its tasks work on demand

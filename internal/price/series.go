@@ -44,16 +44,16 @@ func (s Series) Until(at unit.Time) Series {
 }
 
 // Bill returns what a spot machine costs that is launched at a time and is charged for so many units. Each
-// unit is charged at the price in force when it begins, plus an hourly extra.
-func (s Series) Bill(launch unit.Time, units int64, each unit.Duration, extra unit.Money) unit.Money {
+// unit is charged at the price in force when it begins, or at the bid if that is less, plus an hourly extra.
+func (s Series) Bill(launch unit.Time, units int64, each unit.Duration, bid, extra unit.Money) unit.Money {
 	var total int64 // in thousandths, so that rounding does not add up
 	for i, charged := s.Index(launch), int64(0); charged < units; i++ {
 		until := units
 		if i+1 < len(s.Points) {
 			until = min(units, int64(s.Points[i+1].At.Sub(launch).Ceil(each)/each))
 		}
-		total += unit.MulDivUp(int64(s.Points[i].Price+extra), (until-charged)*int64(each), int64(unit.Hour)/1000)
+		total += unit.MulDivUp(int64(min(s.Points[i].Price, bid)+extra), (until-charged)*int64(each), int64(unit.Hour)/1000)
 		charged = until
 	}
-	return unit.Money(total / 1000)
+	return unit.Money((total + 999) / 1000)
 }

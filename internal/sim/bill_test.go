@@ -2,7 +2,6 @@ package sim
 
 import (
 	"math"
-	"math/big"
 
 	"charter/internal/job"
 	"charter/internal/ledger"
@@ -11,17 +10,27 @@ import (
 
 // This is the witness's part on rented machines. It goes by the provider's records and the site's prices.
 
-// billFor returns what the provider charges for a machine that lives so long, in its own arithmetic.
+// billFor returns what the provider charges for a machine that lives so long, unit by unit in its own arithmetic.
+// A spot machine's future is taken at its bid.
 func (w *witness) billFor(m *Machine, life unit.Duration) unit.Money {
 	cloud, _ := w.site.CloudNamed(m.Pool)
 	tariff := w.site.Clouds[cloud].TypeNamed(m.Type).Tariff
 	units := int64(math.Ceil(float64(max(life, tariff.Minimum)) / float64(tariff.Unit)))
-	exact := big.NewRat(units*int64(tariff.Unit)*int64(tariff.Hourly), int64(unit.Hour))
-	bill := new(big.Int).Quo(exact.Num(), exact.Denom()).Int64()
-	if !exact.IsInt() {
-		bill++
+	if m.Ending == ledger.Reclaimed && m.market.Refund {
+		units = int64(life / tariff.Unit)
 	}
-	return unit.Money(bill)
+	hourly := units * int64(tariff.Hourly) // summed over the units
+	if m.Zone != "" {
+		hourly = 0
+		for n := range units {
+			begins, price := m.Life.Start.Add(tariff.Unit.Times(int(n))), m.Bid
+			if m.Billed && (begins <= w.hosts.now || m.State == ledger.Gone) {
+				price = min(price, m.market.At(begins).Price)
+			}
+			hourly += int64(price)
+		}
+	}
+	return unit.Money(math.Ceil(float64(hourly)*float64(tariff.Unit)/float64(unit.Hour) - 1e-6))
 }
 
 // checkCap checks that a job's bill would stay within its cap, even if the server never came back.
@@ -51,6 +60,7 @@ func (w *witness) checkMachines(x *execution) {
 	for _, id := range x.Machines {
 		m, used, gpus := w.hosts.clouds.machines[id], unit.Resources{}, map[int]bool{}
 		w.require(m.State == ledger.Up && m.Job == x.Job, "task %v begins on machine %d, which is %s and for job %d", x.task(), id, m.State, m.Job)
+		w.require(m.Zone == "" || x.step().Interrupt.MayRunAgain(), "task %v begins on a spot machine", x.task())
 		for _, other := range w.running {
 			for rank, on := range other.Machines {
 				if on != id {
@@ -75,6 +85,6 @@ func (w *witness) checkLedger() {
 			bill = w.billFor(m, m.Life.Length())
 		}
 		w.require(m.State == ledger.Gone && row.State == ledger.Gone, "machine %d is %s, and %s in the ledger", id, m.State, row.State)
-		w.require(row.Spent(unit.Never) == bill, "machine %d is billed %v, and the ledger has %v", id, bill, row.Spent(unit.Never))
+		w.require(row.Spent(unit.Never) == bill || m.Zone != "" && row.Spent(unit.Never) == bill+1, "machine %d is billed %v, and the ledger has %v", id, bill, row.Spent(unit.Never))
 	}
 }

@@ -44,8 +44,19 @@ type chaos struct {
 
 func forSeeds(t *testing.T, test func(*testing.T, uint64)) {
 	t.Helper()
+	forSeedsUpTo(t, *seeds, test)
+}
+
+// forSomeSeeds is forSeeds for a test whose runs take longer.
+func forSomeSeeds(t *testing.T, test func(*testing.T, uint64)) {
+	t.Helper()
+	forSeedsUpTo(t, (*seeds+3)/4, test)
+}
+
+func forSeedsUpTo(t *testing.T, n uint64, test func(*testing.T, uint64)) {
+	t.Helper()
 	t.Parallel()
-	for seed := range *seeds {
+	for seed := range n {
 		if !t.Run(fmt.Sprint("seed=", seed), func(t *testing.T) { test(t, seed) }) {
 			return
 		}

@@ -17,6 +17,7 @@ type disk struct {
 	paces       map[plan.Trial]plan.Pace
 	grants      map[plan.GrantID]*plan.Grant
 	hosts       map[int]world.HostRecord
+	sightings   []world.Sighting
 	attempts    []world.Attempt
 	lastJob     job.ID
 	lastGrant   plan.GrantID
@@ -61,7 +62,7 @@ func (d *disk) write(records *world.Records) {
 	for _, row := range records.Paces {
 		d.paces[row.Trial] = row.Pace
 	}
-	d.attempts = append(d.attempts, records.Attempts...)
+	d.attempts, d.sightings = append(d.attempts, records.Attempts...), append(d.sightings, records.Sightings...)
 	d.lastJob, d.lastGrant, d.lastMachine = records.LastJob, records.LastGrant, records.LastMachine
 }
 
@@ -84,7 +85,7 @@ func (d *disk) read() world.Records {
 	for trial, pace := range d.paces {
 		records.Paces = append(records.Paces, world.PaceRecord{Trial: trial, Pace: pace})
 	}
-	records.Hosts = inOrder(d.hosts)
+	records.Hosts, records.Sightings = inOrder(d.hosts), d.sightings
 	return records
 }
 
@@ -102,7 +103,7 @@ func copyPlan(p plan.Plan) (copied plan.Plan) {
 		copied.Segments = append(copied.Segments, new(*s))
 	}
 	for _, r := range p.Rentals {
-		copied.Rentals = append(copied.Rentals, &plan.Rental{Job: r.Job, Number: r.Number, Pool: r.Pool, Type: r.Type, Span: r.Span, Ready: r.Ready, Machine: r.Machine})
+		copied.Rentals = append(copied.Rentals, &plan.Rental{Job: r.Job, Number: r.Number, Pool: r.Pool, Type: r.Type, Zone: r.Zone, Span: r.Span, Ready: r.Ready, Machine: r.Machine})
 	}
 	return copied
 }

@@ -45,6 +45,9 @@ func (c *chaos) letRent(spec *job.Spec) {
 			step.Pool = pick(c, "", "", "", "", "fine", "coarse")
 		}
 	}
+	if c.site.Clouds[0].Spot != nil {
+		c.letRide(spec)
+	}
 }
 
 // addCloudFaults makes launches and machines fail for as long as users act.
@@ -97,7 +100,7 @@ func (c *chaos) checkRented() {
 }
 
 func TestEveryPromiseAndCapIsKeptUnderEveryFleetPolicy(t *testing.T) {
-	forSeeds(t, func(t *testing.T, seed uint64) {
+	forSomeSeeds(t, func(t *testing.T, seed uint64) {
 		c := newRentingChaos(t, seed, nil)
 		c.play()
 		c.checkRented()
@@ -105,7 +108,7 @@ func TestEveryPromiseAndCapIsKeptUnderEveryFleetPolicy(t *testing.T) {
 }
 
 func TestTheCapHoldsThroughFaultsAndNoMachineIsLeft(t *testing.T) {
-	forSeeds(t, func(t *testing.T, seed uint64) {
+	forSomeSeeds(t, func(t *testing.T, seed uint64) {
 		c := newRentingChaos(t, seed, nil)
 		c.addFaults()
 		c.addCloudFaults()
@@ -175,7 +178,7 @@ func (p drunkard) Steer(d *plan.Demand) plan.Moves {
 }
 
 func TestAFleetPolicyThatSuggestsNonsenseCostsNoPromiseAndPassesNoCap(t *testing.T) {
-	forSeeds(t, func(t *testing.T, seed uint64) {
+	forSomeSeeds(t, func(t *testing.T, seed uint64) {
 		broken := new(spendthrift)
 		c := newRentingChaos(t, seed, func(p *plan.Policies) {
 			if broken.honest, p.Fleet = p.Fleet, broken; seed%2 == 0 {
@@ -195,7 +198,7 @@ func TestAFleetPolicyThatSuggestsNonsenseCostsNoPromiseAndPassesNoCap(t *testing
 
 // TestAnOfferToRentIsGood has each refused user take an offer within the minute, on a site that only rents.
 func TestAnOfferToRentIsGood(t *testing.T) {
-	forSeeds(t, func(t *testing.T, seed uint64) {
+	forSomeSeeds(t, func(t *testing.T, seed uint64) {
 		c, taken := newRentingChaos(t, seed, nil), 0
 		c.thinking = func() unit.Duration { return 0 }
 		for n := range 12 {

@@ -79,10 +79,14 @@ func (r *rig) run() {
 		if r.engine != nil && r.engine.Wake() != unit.Never {
 			now = min(now, max(r.hosts.now, r.engine.Wake().Add(-r.hosts.skew)))
 		}
+		if r.engine != nil && !r.engine.Idle() {
+			now = min(now, r.hosts.clouds.nextNews())
+		}
 		if now == unit.Never {
 			return
 		}
 		r.hosts.advance(now)
+		r.hosts.clouds.publish(func(news world.Event) { r.inbox.Push(now, news) })
 		for r.inbox.Next() <= now {
 			if event := r.inbox.Pop(); r.engine != nil {
 				r.engine.Step(r.clock(), event)
@@ -191,7 +195,7 @@ func (r *rig) crash(downtime unit.Duration) {
 }
 
 func (r *rig) boot() {
-	r.inbox = heap.Heap[world.Event]{}
+	r.inbox, r.hosts.clouds.news = heap.Heap[world.Event]{}, feedsOf(r.site)
 	r.engine = engine.New(r.site, r.policies, r.disk.read(), r.clock())
 	for _, x := range inOrder(r.hosts.executions) {
 		if r.disk.grants[x.ID] == nil {

@@ -55,6 +55,14 @@ type Saved struct {
 	Failed bool          // the Save gave no new checkpoint
 }
 
+// Reverted reports that a task's newest checkpoint will not restore, so that it goes on from an older one, or from none.
+// It comes before the task's Ended, or before the Released of a grant in which it has not begun.
+type Reverted struct {
+	Grant  plan.GrantID
+	Task   int
+	Worked unit.Duration // the most that job.Task.Worked may now be
+}
+
 // Released reports that nothing runs or will run under a grant. A task with no Ended never started.
 type Released struct {
 	Grant plan.GrantID
@@ -137,6 +145,7 @@ func (Closed) event()    {}
 func (Frozen) event()    {}
 func (Restored) event()  {}
 func (Saved) event()     {}
+func (Reverted) event()  {}
 func (Released) event()  {}
 func (Reachable) event() {}
 func (Misfired) event()  {}
