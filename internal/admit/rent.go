@@ -61,7 +61,11 @@ func solve(search func(*plan.Demand) (plan.Solution, bool), d plan.Demand) (plan
 	if solution, found := search(new(d)); found {
 		return solution, true
 	}
-	d.Goal = map[job.Goal]job.Goal{job.Cheapest: job.Soonest, job.Soonest: job.Cheapest}[d.Goal]
+	if d.Goal == job.Cheapest {
+		d.Goal = job.Soonest
+	} else {
+		d.Goal = job.Cheapest
+	}
 	return search(&d)
 }
 

@@ -70,7 +70,7 @@ func whyNotRented(s *site.Site, spec *job.Spec, step *job.Step) string {
 	switch {
 	case slices.ContainsFunc(spec.Steps, func(step job.Step) bool { return step.Limit == 0 }):
 		return "nothing is rented for a job with no time limit, since its cost would have no bound"
-	case step.Tied:
+	case step.Tied && offered(func(_ *job.Spec, step *job.Step) { step.Tied = false }):
 		return "its folder was not sent along, so no rented machine can see it"
 	case step.Need.GPUs > 0 && step.GPUType == "":
 		return fmt.Sprintf("a GPU is never rented without its type; give one, as in --gpus %s:%d", someGPU(s), step.Need.GPUs)

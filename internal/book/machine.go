@@ -163,6 +163,15 @@ func (b *Book) Rentals(id job.ID) []*plan.Rental {
 	return rentals
 }
 
+// NextNumber returns a number above those of all of a job's rentals.
+func (b *Book) NextNumber(id job.ID) int {
+	next := 1
+	for number := range b.account(id).fleet.machines {
+		next = max(next, number+1)
+	}
+	return next
+}
+
 // Turns yields each open rental with when it is to be launched or, if it has been, given back, in that order.
 // The book must not change meanwhile.
 func (b *Book) Turns() iter.Seq2[unit.Time, *Machine] {

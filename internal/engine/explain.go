@@ -100,7 +100,7 @@ func (e *Engine) whyStepWaits(r *record, i int) string {
 		next := slices.IndexFunc(r.parents, func(parent *record) bool { return !parent.State.Final() })
 		return fmt.Sprintf("it waits for job %d to be done", r.parents[next].ID)
 	case r.Unbacked():
-		return "it waits for a spot machine"
+		return "it waits for a spot machine to be had at its bid"
 	case r.rides() && r.ride.course == putOff:
 		return "it waits for a spot machine, and goes on demand " + e.in(r.ride.until) + " at the latest"
 	case len(waiting) > 0 && waiting[0].Place.Rented():

@@ -11,7 +11,7 @@ import (
 // fleetState is what the engine remembers of a job's tactics. A restart may forget it.
 type fleetState struct {
 	memo any       // the policy's
-	next unit.Time // when the policy is next due
+	next unit.Time // before which it is not planned again, or a policy that was overruled launches nothing
 
 	listed bool      // in Engine.inReview
 	alarm  unit.Time // the latest for which it is in Engine.reviews

@@ -106,7 +106,12 @@ func (e *Engine) find(id plan.GrantID, index int) (*grant, int) {
 func (e *Engine) began(ev world.Began) {
 	if g, at := e.find(ev.Grant, ev.Task); at == 0 {
 		if g.Began = ev.At; g.Exposed && !g.used {
-			g.Since = min(ev.At, e.now).Add(map[bool]unit.Duration{true: g.Restore}[g.Saved > 0])
+			if g.Since = min(ev.At, e.now); g.Saved > 0 {
+				g.Since = g.Since.Add(g.Restore)
+			}
+			if g.job.rides() {
+				g.job.ride.wasted = 0
+			}
 			e.review(g.job, false)
 		}
 		e.noteStaged(g, true)

@@ -268,7 +268,8 @@ func (e *Engine) rentals(plans map[job.ID]plan.Plan) []*plan.Rental {
 }
 
 // rentalOf returns a machine's rental as it must be taken to be. That never lasts longer than is funded, since
-// only the checker may let more money be held. The longer a boot is overdue, the longer the wait for it is taken to be.
+// only the checker may let more money be held. The longer a boot is overdue, the longer the wait for it is
+// taken to be, but never as long as for a new machine: when to give up is for cull to say.
 func (e *Engine) rentalOf(m *machine, planned *plan.Rental, staging unit.Duration) *plan.Rental {
 	o := &plan.Offering{MachineType: &site.MachineType{Name: m.Type}, Pool: m.Pool}
 	c, found := e.site.CloudNamed(m.Pool)
@@ -290,7 +291,7 @@ func (e *Engine) rentalOf(m *machine, planned *plan.Rental, staging unit.Duratio
 	case m.State == ledger.Up:
 		r.Ready = min(m.Ready, e.now)
 	case overdue > 0:
-		r.Ready = e.now.Add(max(overdue, o.Boot/8, unit.Second))
+		r.Ready = e.now.Add(max(min(overdue, o.Boot/2), o.Boot/8, unit.Second))
 	}
 	return r
 }

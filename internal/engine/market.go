@@ -85,11 +85,11 @@ func (e *Engine) outlets(spec *job.Spec, offerings []*plan.Offering) []outlet {
 		return nil
 	}
 	steps := slices.DeleteFunc(plan.Shapes(spec), func(step *job.Step) bool {
-		return !slices.ContainsFunc(offerings, func(o *plan.Offering) bool { return o.Bid > 0 && o.Suits(step) })
+		return !slices.ContainsFunc(offerings, func(o *plan.Offering) bool { return o.Bid > 0 && o.Runs(e.site, step) })
 	})
 	loads, cheapest, spot := loadsOf(spec), 0.0, map[plan.Source]outlet{}
 	for _, o := range offerings {
-		if len(steps) == 0 || slices.ContainsFunc(steps, func(step *job.Step) bool { return !o.Suits(step) }) {
+		if len(steps) == 0 || slices.ContainsFunc(steps, func(step *job.Step) bool { return !o.Runs(e.site, step) }) {
 			continue
 		}
 		effort := effortOn(o, loads)
@@ -168,7 +168,7 @@ func (e *Engine) restsUntil(o outlet) unit.Time {
 func (e *Engine) spotCost(spec *job.Spec, offerings []*plan.Offering) unit.Money {
 	var least unit.Money
 	for _, o := range e.outlets(spec, offerings) {
-		if slices.ContainsFunc(plan.Shapes(spec), func(step *job.Step) bool { return !o.offering.Suits(step) }) {
+		if slices.ContainsFunc(plan.Shapes(spec), func(step *job.Step) bool { return !o.offering.Runs(e.site, step) }) {
 			return 0
 		}
 		tariff := o.offering.Tariff

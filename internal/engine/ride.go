@@ -28,6 +28,7 @@ type rideState struct {
 	until  unit.Time // when its plan starts, if that has been put off
 	news   int       // tasks that have ended or saved since its plan was last moved
 	barred unit.Time // until when it launches no spot machine, since the last was of no use
+	wasted int       // times in a row that it has given back spot machines which came up and ran nothing
 	recall unit.Time // until when its on-demand machines are funded only briefly, so that it can afford to leave them
 }
 
@@ -99,7 +100,7 @@ func (e *Engine) rideMarket(r *record) {
 	if f.recall <= e.now {
 		f.recall = 0
 	}
-	if wake != unit.Never {
+	if wake != unit.Never && e.book.Needs(r.ID) == 0 {
 		e.reviewAt(r, wake)
 	}
 }
@@ -114,9 +115,10 @@ func (e *Engine) choose(r *record) unit.Time {
 		return f.choice.Next
 	}
 	s := e.stance(r.Job, r.grants, e.fallback(r.Job), f.outlets)
-	if early := max(r.Spec.Start.Add(-s.Boot), e.now); early > e.now || r.waitsFor > 0 {
-		f.choice = plan.Choice{Memo: f.choice.Memo}
-		return map[bool]unit.Time{true: early, false: unit.Never}[early > e.now]
+	if opens := r.Spec.Start.Add(-s.Boot); opens > e.now {
+		return opens
+	} else if r.waitsFor > 0 {
+		return unit.Never
 	}
 	s.Memo = f.choice.Memo
 	c := e.policies.Market.Choose(s)
@@ -169,7 +171,7 @@ func (e *Engine) studied(ev studied) {
 // pinned reports whether a job has a task ready that its spot markets cannot run.
 func (e *Engine) pinned(r *record) bool {
 	for i := range r.steps {
-		if e.ready(r, i) && (len(r.ride.outlets) == 0 || !r.ride.outlets[0].offering.Suits(&r.Spec.Steps[i])) {
+		if e.ready(r, i) && (len(r.ride.outlets) == 0 || !r.ride.outlets[0].offering.Runs(e.site, &r.Spec.Steps[i])) {
 			return true
 		}
 	}

@@ -5,7 +5,6 @@ import (
 	"slices"
 
 	"charter/internal/book"
-	"charter/internal/guard"
 	"charter/internal/job"
 	"charter/internal/ledger"
 	"charter/internal/plan"
@@ -48,9 +47,9 @@ func stay(c *plan.Costs, from unit.Duration) (whole, least unit.Duration) {
 	return whole, min(whole, c.Lead(from)+max(c.Stretch(), c.Move+c.Restore-from+1)+c.LastCall())
 }
 
-// reach tries to book something for as long as it can, by halves, down to a least length. Money or quota may be
+// reach books as much of something as it can, by halves, down to the least that is of use. Money or quota may be
 // short of the whole, and what is left of that grows as work is saved.
-func reach(whole, least unit.Duration, book func(unit.Duration) bool) bool {
+func reach[T ~int | ~int64](whole, least T, book func(T) bool) bool {
 	for length := whole; length >= least; length = max(length/2, least) {
 		if booked := book(length); booked || length == least {
 			return booked
@@ -128,100 +127,6 @@ func (e *Engine) prolong(r *record, grants ...*grant) {
 	}
 }
 
-// launchSpot launches machines in the chosen zone for the tasks that could be on them by a time, and reports
-// whether it launched any.
-func (e *Engine) launchSpot(r *record, until unit.Time) (launched bool) {
-	f := r.ride
-	if f.choice.Zone < 0 || f.choice.Zone >= len(f.outlets) || !e.zone(f.outlets[f.choice.Zone]).Open {
-		return false
-	}
-	o, machines := f.outlets[f.choice.Zone], e.spotMachines(r)
-	wanted, least := e.lacksSpot(r, o.offering, machines)
-	life := o.offering.Boot + e.site.Start + least + o.offering.Stop
-	number := 1
-	for _, rental := range e.book.Rentals(r.ID) {
-		number = rental.Number + 1
-	}
-	for ; wanted > 0 && e.now.Add(life) <= until && e.hasQuota(o.offering); wanted, number = wanted-1, number+1 {
-		rental := o.offering.Rent(r.ID, number, e.now).Until(e.now.Add(life))
-		rental.Zone = o.source.Zone
-		if rental = e.book.Restate(r.ID, rental); e.book.Commit(e.now, plan.Change{AddRentals: []*plan.Rental{rental}}) != nil {
-			e.fallShort(r, o, rental)
-			break
-		}
-		e.rent(e.book.Machine(r.ID, number))
-		launched = true
-	}
-	return launched
-}
-
-// fallShort stops a job with no fallback whose money does not cover another machine, once it has none.
-func (e *Engine) fallShort(r *record, o outlet, rental *plan.Rental) {
-	if r.Unbacked() && !e.book.Rents(r.ID) && r.Fleet.Spent+rental.Held() > r.Spec.Budget {
-		var rest unit.Duration
-		for i := range r.steps {
-			rest += o.offering.Speed(&r.Spec.Steps[i]).Scale(r.Spec.Steps[i].Limit.Times(r.Waiting(i)) - r.Worked(i))
-		}
-		e.book.Ration(r.ID, r.Fleet.Spent+rental.Held()+o.offering.Tariff.Bill(rest))
-		e.assess(r, "spot prices or reclaims have used up its budget")
-	}
-}
-
-// lacksSpot returns how many more machines of a kind a job has use for, and the least time that one must work for.
-func (e *Engine) lacksSpot(r *record, o *plan.Offering, machines []*book.Machine) (wanted int, least unit.Duration) {
-	coming := map[int]int{} // by step: the tasks that run, and will want another machine
-	for _, g := range r.grants {
-		if s := e.book.Granted(g.ID); g.Machines != nil && (g.State == plan.Signalled || e.doomed(g) || guard.Movable(e.book, e.now, s)) {
-			coming[g.Step]++
-		}
-	}
-	var idle []unit.Resources
-	for _, m := range machines {
-		if m.Idle().CPUs > 0 {
-			idle = append(idle, m.Idle())
-		}
-	}
-	var work float64 // in machines' time
-	for i := range r.steps {
-		step, tasks := &r.Spec.Steps[i], coming[i]
-		if r.steps[i].blockers == 0 {
-			tasks += min(r.Waiting(i), step.AtOnce()-r.steps[i].grants)
-		}
-		if tasks <= 0 || !o.Suits(step) {
-			continue
-		}
-		c := e.book.Costs(r.ID, i).Rented(o.Speed(step))
-		_, stays := stay(&c, r.Worked(i))
-		least, work = max(least, stays), work+float64(tasks*step.Nodes)*float64(c.Length(0))/float64(o.Size.Holds(step.Need))
-		abreast := map[bool]int{true: o.Size.Holds(step.Need), false: 1}[step.Nodes == 1]
-		nodes := tasks * step.Nodes
-		for n := 0; n < len(idle) && nodes > 0; n++ {
-			fit := min(nodes, abreast, idle[n].Holds(step.Need))
-			nodes, idle[n] = nodes-fit, idle[n].Minus(step.Need.Times(fit))
-		}
-		if wanted += (nodes + abreast - 1) / abreast; nodes%abreast > 0 {
-			idle = append(idle, o.Size.Minus(step.Need.Times(nodes%abreast)))
-		}
-	}
-	return min(wanted, e.widest(r, o, work)-len(machines)), least
-}
-
-// widest returns the most spot machines that a job should hold: enough to keep up with its fallback, and more only
-// if each has work for several times its boot, and for its billing unit.
-func (e *Engine) widest(r *record, o *plan.Offering, work float64) int {
-	var cpus unit.CPUs
-	for _, rental := range e.book.Rentals(r.ID) {
-		if rental.Zone == "" && rental.Open() {
-			cpus += rental.Offering.Size.CPUs
-		}
-	}
-	most := max(int((cpus+o.Size.CPUs-1)/o.Size.CPUs), int(work/float64(o.Tariff.Paid(4*o.Boot+1))))
-	for i := range r.steps {
-		most = max(most, r.Spec.Steps[i].Nodes)
-	}
-	return most
-}
-
 // doomed reports whether the reclaim of one of a grant's machines has been announced.
 func (e *Engine) doomed(g *grant) bool {
 	return g.Exposed && slices.ContainsFunc(g.Machines, func(id ledger.MachineID) bool { return e.machines[id] == nil || e.machines[id].Doom != 0 })
@@ -230,7 +135,7 @@ func (e *Engine) doomed(g *grant) bool {
 // awaitsWork reports whether an idle spot machine is kept: briefly, for a task that waits or is on its way.
 func (e *Engine) awaitsWork(r *record, m *book.Machine) bool {
 	coming := func(g *grant) bool {
-		return g.Machines != nil && (!g.Exposed || g.State == plan.Signalled || e.doomed(g))
+		return g.Machines != nil && !g.Exposed || leaves(g) || e.doomed(g)
 	}
 	if !r.rides() || !r.ride.choice.Spot || r.ride.barred > e.now || !r.waits() && !slices.ContainsFunc(r.grants, coming) {
 		return false
@@ -243,7 +148,12 @@ func (e *Engine) awaitsWork(r *record, m *book.Machine) bool {
 		e.book.Note(brief)
 		e.touch(r)
 	}
-	return m.Works().End > e.now
+	kept := m.Works().End > e.now
+	if !kept && !slices.ContainsFunc(r.grants, func(g *grant) bool { return g.Exposed }) {
+		// Whatever kept it from work would keep the next one too.
+		r.ride.barred, r.ride.wasted = e.now.Add(min(unit.Minute<<min(r.ride.wasted, 16), 2*longestRest)), r.ride.wasted+1
+	}
+	return kept
 }
 
 // warned has the tasks on a spot machine save at the last moment before its reclaim, and lets none start there.

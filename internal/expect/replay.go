@@ -284,7 +284,7 @@ func (r *replay) advance(to unit.Time) {
 
 // spotBill returns what a job's fleet costs in a zone for a span.
 func spotBill(s *plan.Stance, z *plan.Zone, life unit.Span) unit.Money {
-	one := z.Bill(life.Start, int64(life.Length().Ceil(unit.Second)/unit.Second), unit.Second, 0)
+	one := z.Bill(life.Start, int64(life.Length().Ceil(unit.Second)/unit.Second), unit.Second, z.Bid, 0)
 	if s.Hourly == 0 {
 		return one
 	}

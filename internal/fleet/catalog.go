@@ -76,8 +76,8 @@ func (p *problem) slowness(k *kind, o *plan.Offering) float64 {
 }
 
 // choices returns the types to try when a machine is launched for a task. Of those in each cloud that are
-// nearest to a size and no smaller, they are the cheapest for such tasks, the cheapest for the whole job, and
-// the fastest.
+// nearest to a size and no smaller, they are the cheapest for such tasks, the cheapest for the whole job, the
+// fastest and, since any of those may be resting, the cheapest that can be had soonest.
 func (p *problem) choices(k *kind, size unit.CPUs) []*model {
 	rung, _ := slices.BinarySearch(p.sizes, size)
 	if k.choices == nil {
@@ -94,8 +94,8 @@ func (p *problem) choices(k *kind, size unit.CPUs) []*model {
 				largest = max(largest, l.Size.CPUs)
 			}
 		}
-		var best [3]*plan.Offering
-		least := [3]float64{math.MaxFloat64, math.MaxFloat64, math.MaxFloat64}
+		var best [4]*plan.Offering
+		least := [4]float64{math.MaxFloat64, math.MaxFloat64, math.MaxFloat64, math.MaxFloat64}
 		floor := min(size, largest)
 		for _, l := range p.catalog {
 			if l.Cloud != cloud || l.Size.CPUs < floor || !l.Suits(k.Step) {
@@ -104,7 +104,8 @@ func (p *problem) choices(k *kind, size unit.CPUs) []*model {
 			// A larger machine is harder to fill, so it must be cheaper by a margin.
 			bulk, slowness := 1+bulkMargin*float64(l.Size.CPUs)/float64(max(floor, k.Need.CPUs)), p.slowness(k, l.Offering)
 			alone := rateOf(l.Offering) * slowness / float64(l.Size.Holds(k.Need)) * bulk
-			for i, figure := range [3]float64{alone, l.whole * bulk, slowness*speedFirst + alone} {
+			rest := float64(max(0, l.From.Sub(p.Now)))
+			for i, figure := range [4]float64{alone, l.whole * bulk, slowness*speedFirst + alone, rest*speedFirst + alone} {
 				if figure < least[i] {
 					best[i], least[i] = l.Offering, figure
 				}

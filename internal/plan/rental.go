@@ -112,8 +112,12 @@ func (o *Offering) Suits(step *job.Step) bool {
 // Serves reports whether such machines may be rented for a step. A GPU is rented only for a step that names
 // its type, though other steps may then share its machine.
 func (o *Offering) Serves(s *site.Site, step *job.Step) bool {
-	return o.Suits(step) && (o.Size.GPUs == 0 || step.Need.GPUs > 0) &&
-		s.Clouds[o.Cloud].Quota.Amount().Holds(site.QuotaFor(o.Size)) >= step.Nodes
+	return o.Runs(s, step) && (o.Size.GPUs == 0 || step.Need.GPUs > 0)
+}
+
+// Runs reports whether such machines suit a step, and the quota allows enough of them for one of its tasks.
+func (o *Offering) Runs(s *site.Site, step *job.Step) bool {
+	return o.Suits(step) && s.Clouds[o.Cloud].Quota.Amount().Holds(site.QuotaFor(o.Size)) >= step.Nodes
 }
 
 // Speed returns what the step's limit is scaled by on such a machine.

@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"encoding/json"
 	"math"
 
 	"charter/internal/job"
@@ -52,6 +53,7 @@ func (w *witness) checkCap(id job.ID) {
 func (w *witness) checkOrdered(row *ledger.Machine) {
 	stored := w.disk.machines[row.ID]
 	w.require(stored.Funded >= row.Funded && stored.Job == row.Job, "machine %d is ordered with no money held on disk", row.ID)
+	w.require(row.ID < 3000, "machines are launched without end, such as %+v\nfor %s", w.disk.machines[row.ID-1], must(json.Marshal(w.disk.jobs[row.Job].Job)))
 	w.checkCap(row.Job)
 }
 

@@ -100,10 +100,10 @@ func (c *chaos) oneIn(n int) bool { return c.IntN(n) == 0 }
 
 func (c *chaos) upTo(d unit.Duration) unit.Duration { return unit.Duration(c.Int64N(int64(d) + 1)) }
 
-func (c *chaos) drawFate(id job.ID, i int, _ job.Task) (unit.Duration, int) {
-	limit := max(c.disk.jobs[id].Job.Spec.Steps[i].Limit, 5*unit.Second)
+func (c *chaos) drawFate(g *plan.Grant, _ job.Task) (unit.Duration, int) {
+	limit := max(c.disk.jobs[g.Job].Job.Spec.Steps[g.Step].Limit, 5*unit.Second)
 	switch {
-	case id%4 == 0 && !c.oneIn(10):
+	case g.Job%4 == 0 && !c.oneIn(10):
 		return c.upTo(20 * unit.Millisecond), 0 // short enough to share a grant
 	case c.oneIn(40):
 		return 2 * limit, 0
@@ -343,9 +343,9 @@ func TestAnOfferThatIsTakenIsAccepted(t *testing.T) {
 		c, taken := newChaos(t, seed, nil), 0
 		c.thinking = func() unit.Duration { return 0 }
 		fates := c.fates
-		c.fates = func(id job.ID, step int, task job.Task) (unit.Duration, int) {
-			length, _ := fates(id, step, task)
-			return min(length, cmp.Or(c.disk.jobs[id].Job.Spec.Steps[step].Limit, length)), 0
+		c.fates = func(g *plan.Grant, task job.Task) (unit.Duration, int) {
+			length, _ := fates(g, task)
+			return min(length, cmp.Or(c.disk.jobs[g.Job].Job.Spec.Steps[g.Step].Limit, length)), 0
 		}
 		c.saving = func(*plan.Grant) (bool, unit.Duration) { return true, 0 }
 		for n := range chaosActs {

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"maps"
 	"slices"
+	"strings"
 	"testing"
 
 	"charter/internal/engine"
@@ -28,16 +29,17 @@ type rig struct {
 	disk     disk
 	witness  *witness
 
-	actions   heap.Heap[func()]
-	inbox     heap.Heap[world.Event]
-	lastHeard map[plan.GrantID]unit.Time     // keeps each grant's reports in order
-	lastTold  map[ledger.MachineID]unit.Time // and each machine's
-	backUp    map[int]unit.Time              // when each lost host can be reached again
-	askers    map[world.Ticket]func(world.Answer)
-	tickets   world.Ticket
-	overrides int // by engines that have crashed
+	actions    heap.Heap[func()]
+	inbox      heap.Heap[world.Event]
+	lastHeard  map[plan.GrantID]unit.Time     // keeps each grant's reports in order
+	lastTold   map[ledger.MachineID]unit.Time // and each machine's
+	journalled map[ledger.MachineID]int
+	backUp     map[int]unit.Time // when each lost host can be reached again
+	askers     map[world.Ticket]func(world.Answer)
+	tickets    world.Ticket
+	overrides  int // by engines that have crashed
 
-	fates     func(job.ID, int, job.Task) (unit.Duration, int)
+	fates     func(*plan.Grant, job.Task) (unit.Duration, int)
 	lags      func(booked unit.Duration) unit.Duration
 	thinking  func() unit.Duration // how long a search takes
 	crashes   func() bool          // asked before and after each commit, and between effects
@@ -45,6 +47,7 @@ type rig struct {
 	saving    func(*plan.Grant) (bool, unit.Duration)
 	launching func(m *Machine, boot unit.Duration) launchFate
 	notified  func(world.Notify)
+	told      func(*Machine, world.Event) // the first time
 	narrate   func(x *execution, news string)
 }
 
@@ -52,7 +55,8 @@ func newRig(tb testing.TB, s *site.Site, policies plan.Policies) *rig {
 	r := &rig{
 		TB: tb, site: s, policies: policies, disk: newDisk(),
 		lastHeard: map[plan.GrantID]unit.Time{}, backUp: map[int]unit.Time{}, askers: map[world.Ticket]func(world.Answer){},
-		lastTold:  map[ledger.MachineID]unit.Time{},
+		told:       func(*Machine, world.Event) {},
+		journalled: map[ledger.MachineID]int{}, lastTold: map[ledger.MachineID]unit.Time{},
 		launching: func(_ *Machine, boot unit.Duration) launchFate { return launchFate{boot: boot} },
 		lags:      func(unit.Duration) unit.Duration { return 0 },
 		thinking:  func() unit.Duration { return 0 },
@@ -261,7 +265,7 @@ func (r *rig) cutOff(host int, outage unit.Duration) {
 }
 
 func (r *rig) fate(g *plan.Grant, task job.Task) (unit.Duration, int) {
-	return r.fates(g.Job, g.Step, task)
+	return r.fates(g, task)
 }
 
 func (r *rig) lag(booked unit.Duration) unit.Duration { return r.lags(booked) }
@@ -273,6 +277,10 @@ func (r *rig) report(x *execution, event world.Event) {
 }
 
 func (r *rig) tell(m *Machine, event world.Event) {
+	if r.journalled[m.ID] < len(m.journal) {
+		r.journalled[m.ID] = len(m.journal)
+		r.told(m, event)
+	}
 	at := max(r.hosts.now.Add(r.lags(r.site.Stop)), r.lastTold[m.ID])
 	for id := range m.executions {
 		at = max(at, r.lastHeard[id])
@@ -300,6 +308,9 @@ func (r *rig) enters(x *execution, phase Phase) {
 func (r *rig) began(x *execution) {
 	r.witness.began(x)
 	news := "starts on " + x.Hosts.String()
+	if x.Machines != nil {
+		news = fmt.Sprint("starts on machine ", strings.Trim(fmt.Sprint(x.Machines), "[]"))
+	}
 	if x.GPUs != nil {
 		news += fmt.Sprint(" with GPUs ", x.GPUs)
 	}

@@ -15,6 +15,7 @@ import (
 
 	"charter/internal/format/workloadcsv"
 	"charter/internal/job"
+	"charter/internal/ledger"
 	"charter/internal/plan"
 	"charter/internal/policy"
 	"charter/internal/policy/admission"
@@ -36,12 +37,16 @@ var update = flag.Bool("update", false, "rewrite the log of each scenario")
 //	TIME crash DOWNTIME       TIME lose HOST OUTAGE        TIME jump SECONDS
 //	TIME drain HOST [WITHIN]  TIME maintain HOST FROM TO   TIME lost HOST
 //	TIME cut HOST OUTAGE      TIME busy HOST [GPU]...      TIME full HOST
+//	TIME budget JOB DOLLARS   TIME launch FATE             the next one: no-capacity, over-quota, or its boot time
+//	TIME slow TYPE FACTOR     tasks take so many times as long there as the speed table says
 type scenario struct {
 	*rig
 	jobs    map[string]*workload.Job
 	ids     map[string]job.ID
 	offers  map[string][]job.Offer
 	failing map[string]bool
+	fated   []string // for the next launches
+	slow    map[string]float64
 	log     strings.Builder
 }
 
@@ -96,16 +101,22 @@ func must[T any](value T, err error) T {
 // playScenario returns the log. instead, unless nil, takes the place of the site's admission policy.
 func playScenario(t *testing.T, files map[string]string, instead plan.Admission) string {
 	t.Helper()
-	s := must(site.Parse("site.yaml", []byte("margin: 0s\n"+files["site.yaml"]), site.Options{Simulated: true}))
+	dir := t.TempDir()
+	for name, text := range files {
+		if err := os.WriteFile(filepath.Join(dir, name), []byte(text), 0o600); err != nil {
+			t.Fatal(err)
+		}
+	}
+	s := must(site.Parse(filepath.Join(dir, "site.yaml"), []byte("margin: 0s\n"+files["site.yaml"]), site.Options{Simulated: true}))
 	w := must(workloadcsv.Read("jobs.csv", files["jobs.csv"]))
 	policies := must(policy.Choose(s.Policy))
 	policies.Admission = cmp.Or(instead, policies.Admission)
 	sc := &scenario{
 		rig:  newRig(t, s, policies),
 		jobs: map[string]*workload.Job{}, ids: map[string]job.ID{},
-		offers: map[string][]job.Offer{}, failing: map[string]bool{},
+		offers: map[string][]job.Offer{}, failing: map[string]bool{}, slow: map[string]float64{},
 	}
-	sc.fates, sc.narrate = sc.scriptedFate, sc.tell
+	sc.fates, sc.narrate, sc.launching, sc.told = sc.scriptedFate, sc.tell, sc.scriptedLaunch, sc.tellOfMachine
 	sc.notified = func(n world.Notify) { sc.say("%s is at risk: %s", n.Spec.Name, n.Risk) }
 	for i := range w.Jobs {
 		j := &w.Jobs[i]
@@ -139,12 +150,38 @@ func (sc *scenario) say(format string, args ...any) {
 	fmt.Fprintf(&sc.log, "%5s %s\n", moment(sc.hosts.now), fmt.Sprintf(format, args...))
 }
 
-func (sc *scenario) scriptedFate(id job.ID, step int, _ job.Task) (unit.Duration, int) {
-	name, code := sc.disk.jobs[id].Job.Spec.Name, 0
+func (sc *scenario) scriptedLaunch(_ *Machine, boot unit.Duration) launchFate {
+	if len(sc.fated) == 0 {
+		return launchFate{boot: boot}
+	}
+	fate := ledger.Ending(sc.fated[0])
+	if sc.fated = sc.fated[1:]; fate == ledger.NoCapacity || fate == ledger.OverQuota {
+		return launchFate{refusal: fate}
+	}
+	return launchFate{boot: secondsIn(string(fate))}
+}
+
+func (sc *scenario) tellOfMachine(m *Machine, event world.Event) {
+	switch name := strings.TrimSpace(fmt.Sprintf("machine %d, %s %s", m.ID, m.Type, m.Zone)); event.(type) {
+	case world.Launched:
+		sc.say("%s, is launched", name)
+	case world.Warned:
+		sc.say("%s, has notice", name)
+	case world.Gone:
+		sc.say("%s, ends for %v: %s", name, m.Spent(unit.Never), m.Ending)
+	}
+}
+
+func (sc *scenario) scriptedFate(g *plan.Grant, _ job.Task) (unit.Duration, int) {
+	name, code := sc.disk.jobs[g.Job].Job.Spec.Name, 0
 	if sc.failing[name] {
 		sc.failing[name], code = false, 1
 	}
-	return sc.jobs[name].Actual[step], code
+	length := sc.jobs[name].Actual[g.Step]
+	if g.Machines != nil {
+		length = unit.Duration(float64(length) * cmp.Or(sc.slow[sc.disk.machines[g.Machines[0]].Type], 1))
+	}
+	return length, code
 }
 
 func (sc *scenario) tell(x *execution, news string) {
@@ -194,6 +231,7 @@ func describe(o job.Offer) string {
 		}
 	}
 	add(o.Deadline != 0, "deadline", moment(o.Deadline))
+	add(o.Budget != 0, "budget", o.Budget)
 	add(o.At != 0, "at", moment(o.At))
 	add(o.Nodes != 0, "nodes", o.Nodes)
 	add(o.CPUs != 0, "cpus", o.CPUs)
@@ -211,6 +249,14 @@ func (sc *scenario) perform(verb string, args []string) {
 		sc.ask(func(t world.Ticket) world.Event { return world.Cancel{Ticket: t, Job: id} }, hear)
 	case "extend":
 		sc.ask(func(t world.Ticket) world.Event { return world.Extend{Ticket: t, Job: id, Limit: secondsIn(args[1])} }, hear)
+	case "budget":
+		sc.ask(func(t world.Ticket) world.Event {
+			return world.Extend{Ticket: t, Job: id, Budget: must(unit.ParseMoney(args[1]))}
+		}, hear)
+	case "launch":
+		sc.fated = append(sc.fated, args[0])
+	case "slow":
+		sc.slow[args[0]] = must(strconv.ParseFloat(args[1], 64))
 	case "why":
 		sc.engine.Advance(sc.clock())
 		detail, _ := sc.engine.Explain(id)
@@ -254,5 +300,5 @@ func (sc *scenario) perform(verb string, args []string) {
 	default:
 		sc.Fatalf("no such event: %s", verb)
 	}
-	sc.witness.faulty = sc.witness.faulty || slices.Contains([]string{"crash", "lose", "jump", "cut", "full", "busy"}, verb)
+	sc.witness.faulty = sc.witness.faulty || slices.Contains([]string{"crash", "lose", "jump", "cut", "full", "busy", "launch"}, verb)
 }

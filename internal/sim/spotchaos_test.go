@@ -66,7 +66,7 @@ func (c *chaos) drawMarket(cloud *site.Cloud) *site.Spot {
 					times = append(times, price.Point{At: at, Up: !c.oneIn(3)})
 				}
 			}
-			points := append(slices.Clone(times), price.Point{At: unit.Time(5 * unit.Hour), Up: true, Price: machineType.Tariff.Hourly / 4})
+			points := append(slices.Clone(times), price.Point{At: unit.Time(5 * unit.Hour), Up: true, Price: machineType.Tariff.Hourly / 10})
 			for i := range times {
 				points[i].Price = machineType.Tariff.Hourly * pick[unit.Money](c, 2, 3, 3, 3, 9, 40) / 10
 			}

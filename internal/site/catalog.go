@@ -21,6 +21,7 @@ type listing struct {
 	gpuType      string
 	gpus         int64 // in millionths, since some machines have a part of one
 	arch         string
+	archGuessed  bool // from its name
 	burstable    *bool
 	hourly, spot unit.Money
 	line         int
@@ -127,7 +128,7 @@ func checkGeneration(_ *listing, text string) error {
 // complete takes from the type's name what the row leaves out.
 func (l *listing) complete() {
 	if l.arch == "" {
-		l.arch = archOf(l.key)
+		l.arch, l.archGuessed = archOf(l.key), true
 	}
 	if l.burstable == nil {
 		l.burstable = new(burstableName.MatchString(l.key))

@@ -123,7 +123,7 @@ func TestNamesTellTheKind(t *testing.T) {
 		"arm64 true": "t4g.nano Standard_B2pts_v2",
 		" false":     "elm gpu_1x_a10 s-2vcpu-4gb",
 	} {
-		s, err := loadCloud(t, simulated, "", catalogHeader+"\n"+strings.ReplaceAll(names+" ", " ", ",1,1,1\n"))
+		s, err := loadCloud(t, site.Options{}, "", catalogHeader+"\n"+strings.ReplaceAll(names+" ", " ", ",1,8,1\n"))
 		if err != nil {
 			t.Fatal(err)
 		}
@@ -132,6 +132,9 @@ func TestNamesTellTheKind(t *testing.T) {
 				t.Errorf("%s: got %+v, want %s", name, got, want)
 			}
 		}
+	}
+	if s, err := loadCloud(t, simulated, "", catalogHeader+"\na1.large,1,1,1\n"); err != nil || s.Clouds[0].Types[0].Arch != "" || len(s.Notes) != 1 {
+		t.Errorf("a simulation goes by a name, or does not say that it does not: %v", err)
 	}
 	s, err := loadCloud(t, simulated, "", catalogHeader+",Arch,Burstable\nt3.nano,1,1,1,arm64,no\n")
 	if err != nil || s.Clouds[0].Types[0].Arch != "arm64" || s.Clouds[0].Types[0].Burstable {

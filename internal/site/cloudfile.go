@@ -54,7 +54,7 @@ func (s *Site) readCloud(entry yamlfile.Entry, opts Options) error {
 	if opts.Simulated { // the simulator rents from every pool
 		c.Driver = cmp.Or(c.Driver, LocalDriver)
 	}
-	if err := s.stock(&c, entry.Entries, opts.base); err != nil {
+	if err := s.stock(&c, entry.Entries, opts); err != nil {
 		return err
 	}
 	if err := s.openSpot(&c, entry.Entries, opts); err != nil {

@@ -8,6 +8,7 @@ import (
 
 	"charter/internal/format/table"
 	"charter/internal/format/yamlfile"
+	"charter/internal/job"
 	"charter/internal/spelling"
 )
 
@@ -19,9 +20,9 @@ type choice struct {
 }
 
 // stock gives a cloud its types, from the files that its settings name.
-func (s *Site) stock(c *statedCloud, settings []yamlfile.Entry, base string) error {
+func (s *Site) stock(c *statedCloud, settings []yamlfile.Entry, opts Options) error {
 	setting := child(settings, "catalog")
-	catalog, err := openSource(setting, base)
+	catalog, err := openSource(setting, opts.base)
 	if err != nil {
 		return err
 	}
@@ -38,12 +39,14 @@ func (s *Site) stock(c *statedCloud, settings []yamlfile.Entry, base string) err
 	if len(c.Types) == 0 {
 		return setting.Errorf("%s", strings.Join(append([]string{"no type is left to rent"}, catalog.notes()...), "; "))
 	}
-	s.record(catalog)
+	if s.record(catalog); opts.Simulated && c.forgetGuesses() {
+		s.Notes = append(s.Notes, catalog.path+": it does not give every type's Arch, so those count as fit for any job; a server would tell arm64 types by their names")
+	}
 
 	if setting = child(settings, "speeds"); setting.Key == "" {
 		return nil
 	}
-	speeds, err := openSource(setting, base)
+	speeds, err := openSource(setting, opts.base)
 	if err != nil {
 		return err
 	}
@@ -52,6 +55,17 @@ func (s *Site) stock(c *statedCloud, settings []yamlfile.Entry, base string) err
 	}
 	s.record(speeds)
 	return nil
+}
+
+// forgetGuesses leaves open the architectures that the catalog does not state, as a simulation runs no program that
+// one could fail on. It reports whether any of them looked like arm64.
+func (c *statedCloud) forgetGuesses() (arm bool) {
+	for _, l := range c.listed {
+		if l.archGuessed {
+			c.TypeNamed(l.name).Arch, arm = "", arm || l.arch == job.ARM64
+		}
+	}
+	return arm
 }
 
 // check refuses a choice that is missing or mistyped.

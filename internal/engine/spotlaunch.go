@@ -1,0 +1,121 @@
+package engine
+
+import (
+	"charter/internal/book"
+	"charter/internal/guard"
+	"charter/internal/plan"
+	"charter/internal/site"
+	"charter/internal/unit"
+)
+
+// want is the spot machines of one kind that a job has use for, besides those that it holds.
+type want struct {
+	machines int
+	gang     int           // fewer than so many are of no use
+	stay     unit.Duration // the least that each must work for
+}
+
+// launchSpot launches machines in the chosen zone for the tasks that could be on them by a time, and reports
+// whether it launched any.
+func (e *Engine) launchSpot(r *record, until unit.Time) bool {
+	f := r.ride
+	if f.choice.Zone < 0 || f.choice.Zone >= len(f.outlets) || !e.zone(f.outlets[f.choice.Zone]).Open {
+		return false
+	}
+	o := f.outlets[f.choice.Zone]
+	w := e.wants(r, o.offering, e.spotMachines(r))
+	span := e.now.For(o.offering.Boot + e.site.Start + w.stay + o.offering.Stop)
+	quota := e.site.Clouds[o.offering.Cloud].Quota.Amount().Minus(e.rented[o.offering.Pool]).Holds(site.QuotaFor(o.offering.Size))
+	if w.machines = min(w.machines, quota); w.machines < w.gang || span.End > until {
+		return false
+	}
+	var rentals []*plan.Rental
+	for number := e.book.NextNumber(r.ID); len(rentals) < w.machines; number++ {
+		rentals = append(rentals, e.book.Restate(r.ID, &plan.Rental{Number: number, Pool: o.source.Pool, Type: o.source.Type, Zone: o.source.Zone, Span: span}))
+	}
+	launched := reach(w.machines, w.gang, func(n int) bool {
+		rentals = rentals[:n]
+		return e.book.Commit(e.now, plan.Change{AddRentals: rentals}) == nil
+	})
+	for i := 0; launched && i < len(rentals); i++ {
+		e.rent(e.book.Machine(r.ID, rentals[i].Number))
+	}
+	if r.Unbacked() {
+		e.checkMeans(r, o.offering, plan.Plan{Rentals: rentals}.Held(), launched)
+	}
+	return launched
+}
+
+// checkMeans stops a job with no fallback once it has no machine, and its budget does not cover a launch.
+func (e *Engine) checkMeans(r *record, o *plan.Offering, launch unit.Money, launched bool) {
+	var needs unit.Money
+	if !launched && !e.book.Rents(r.ID) && r.Fleet.Spent+launch > r.Spec.Budget {
+		needs = r.Fleet.Spent + launch
+		for i := range r.steps {
+			if step := &r.Spec.Steps[i]; r.Waiting(i) > 0 {
+				needs += o.Tariff.For(o.Speed(step).Scale(step.Limit.Times(r.Waiting(i)) - r.Worked(i)).Times(step.Nodes))
+			}
+		}
+	}
+	e.book.Ration(r.ID, needs)
+	e.assess(r, "spot prices or reclaims have used up its budget")
+}
+
+// wants packs a job's tasks that are ready, or are about to leave their machines, on the spot machines that it holds
+// and then on new ones.
+func (e *Engine) wants(r *record, o *plan.Offering, held []*book.Machine) want {
+	coming := map[int]int{} // by step
+	for _, g := range r.grants {
+		if leaves(g) || e.doomed(g) || guard.Movable(e.book, e.now, e.book.Granted(g.ID)) {
+			coming[g.Step]++
+		}
+	}
+	var idle []unit.Resources
+	for _, m := range held {
+		if m.Idle().CPUs > 0 {
+			idle = append(idle, m.Idle())
+		}
+	}
+	w, work := want{gang: 1}, unit.Duration(0)
+	for i := range r.steps {
+		step, tasks := &r.Spec.Steps[i], coming[i]
+		if r.steps[i].blockers == 0 {
+			tasks += min(r.Waiting(i), step.AtOnce()-r.steps[i].grants)
+		}
+		if tasks <= 0 || !o.Runs(e.site, step) {
+			continue
+		}
+		c, nodes, abreast := e.book.Costs(r.ID, i).Rented(o.Speed(step)), tasks*step.Nodes, o.Size.Holds(step.Need)
+		_, least := stay(&c, r.Worked(i))
+		w.stay, work = max(w.stay, least), min(work+c.Length(0).Times(nodes)/unit.Duration(abreast), plan.Unlimited)
+		w.gang, abreast = max(w.gang, step.Nodes-len(held)), min(abreast, tasks) // a task's nodes are on different machines
+		for n := 0; n < len(idle) && nodes > 0; n++ {
+			fit := min(nodes, abreast, idle[n].Holds(step.Need))
+			nodes, idle[n] = nodes-fit, idle[n].Minus(step.Need.Times(fit))
+		}
+		if w.machines += (nodes + abreast - 1) / abreast; nodes > 0 {
+			idle = append(idle, o.Size.Minus(step.Need.Times((nodes-1)%abreast+1)))
+		}
+	}
+	w.machines = min(w.machines, e.widest(r, o, work)-len(held))
+	return w
+}
+
+// leaves reports whether a task has been told to leave its rented machines.
+func leaves(g *grant) bool { return g.Machines != nil && g.State == plan.Signalled }
+
+// widest returns the most spot machines that a job should hold for so much work: enough to keep up with its
+// fallback, and more only if each has work for several times its boot, and for its billing unit.
+func (e *Engine) widest(r *record, o *plan.Offering, work unit.Duration) int {
+	var cpus unit.CPUs
+	for _, rental := range e.book.Rentals(r.ID) {
+		if rental.Zone == "" && rental.Open() {
+			cpus += rental.Offering.Size.CPUs
+		}
+	}
+	most := max(int((cpus+o.Size.CPUs-1)/o.Size.CPUs), int(work/o.Tariff.Paid(4*o.Boot+1)))
+	for i := range r.steps {
+		most = max(most, r.Spec.Steps[i].Nodes)
+	}
+	return most
+}
