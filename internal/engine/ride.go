@@ -24,12 +24,13 @@ type rideState struct {
 	studying bool
 	saveMemo any
 
-	course course
-	until  unit.Time // when its plan starts, if that has been put off
-	news   int       // tasks that have ended or saved since its plan was last moved
-	barred unit.Time // until when it launches no spot machine, since the last was of no use
-	wasted int       // times in a row that it has given back spot machines which came up and ran nothing
-	recall unit.Time // until when its on-demand machines are funded only briefly, so that it can afford to leave them
+	course  course
+	until   unit.Time // when its plan starts, if that has been put off
+	news    int       // tasks that have ended or saved since its plan was last moved
+	barred  unit.Time // until when it launches no spot machine, since the last was of no use
+	sighted unit.Time // see sightLiving
+	wasted  int       // times in a row that it has given back spot machines which came up and ran nothing
+	recall  unit.Time // until when its on-demand machines are funded only briefly, so that it can afford to leave them
 }
 
 // course is where a job's plan has been put.

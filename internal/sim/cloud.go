@@ -17,7 +17,7 @@ type clouds struct {
 	hosts    *hosts
 	machines map[ledger.MachineID]*Machine
 	agenda   heap.Heap[*Machine]
-	news     []feed
+	news     site.Feeds
 	inUse    map[string]unit.Resources // of each pool's quota
 }
 
@@ -27,7 +27,7 @@ type Machine struct {
 
 	due     unit.Time // of its launch or its boot, whichever is to come
 	warning unit.Time // when its reclaim is announced, if that is to come
-	market  market
+	market  site.Market
 	fate    launchFate
 	skew    unit.Duration // of the clock in which its life is reported
 	journal []world.Event
@@ -51,7 +51,7 @@ func (c *clouds) do(order world.Order) {
 		if rent, isRent := order.(world.Rent); isRent {
 			cloud, _ := h.site.CloudNamed(m.Pool)
 			m.fate = h.scene.launches(m, h.site.Clouds[cloud].Boot+plan.Staging(h.site, rent.Spec))
-			m.due, m.market = h.now.Add(m.fate.lag), marketOf(&h.site.Clouds[cloud], m)
+			m.due, m.market = h.now.Add(m.fate.lag), h.site.Clouds[cloud].Spot.Market(m.Type, m.Zone)
 		}
 	}
 	if _, isRent := order.(world.Rent); m.State == ledger.Gone || isRent && row.Orders <= m.Orders {

@@ -64,7 +64,7 @@ func newHosts(s *site.Site, scene scene) *hosts {
 		scene: scene, site: s, executions: map[plan.GrantID]*execution{},
 		images: map[string]ranges.Set{}, checkpoints: map[taskID]ranges.Set{}, diskFree: map[int]unit.Time{},
 	}
-	h.clouds = clouds{hosts: h, machines: map[ledger.MachineID]*Machine{}, inUse: map[string]unit.Resources{}, news: feedsOf(s)}
+	h.clouds = clouds{hosts: h, machines: map[ledger.MachineID]*Machine{}, inUse: map[string]unit.Resources{}, news: s.Feeds(0)}
 	return h
 }
 

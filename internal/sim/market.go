@@ -2,17 +2,9 @@ package sim
 
 import (
 	"charter/internal/ledger"
-	"charter/internal/site"
 	"charter/internal/unit"
 	"charter/internal/world"
 )
-
-type (
-	market = site.Market
-	feed   = site.Feed
-)
-
-func marketOf(cloud *site.Cloud, m *Machine) market { return cloud.Spot.Market(m.Type, m.Zone) }
 
 // foresee finds when a spot machine that has just been launched will be reclaimed, and be told so.
 func (m *Machine) foresee() {
@@ -33,14 +25,12 @@ func (m *Machine) reading(now unit.Time) (r ledger.Reading) {
 	return r
 }
 
-func feedsOf(s *site.Site) []feed { return s.Feeds(0) }
-
 // nextNews returns when a market next changes.
-func (c *clouds) nextNews() unit.Time { return max(site.Feeds(c.news).Next(), c.hosts.now) }
+func (c *clouds) nextNews() unit.Time { return max(c.news.Next(), c.hosts.now) }
 
 // publish tells what has come to pass in the markets, and has not been told.
 func (c *clouds) publish(tell func(world.Event)) {
-	for pool, news := range site.Feeds(c.news).Tell(c.hosts.now) {
+	for pool, news := range c.news.Tell(c.hosts.now) {
 		tell(world.Seen{Pool: pool, Series: news})
 	}
 }

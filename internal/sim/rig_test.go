@@ -199,7 +199,7 @@ func (r *rig) crash(downtime unit.Duration) {
 }
 
 func (r *rig) boot() {
-	r.inbox, r.hosts.clouds.news = heap.Heap[world.Event]{}, feedsOf(r.site)
+	r.inbox, r.hosts.clouds.news = heap.Heap[world.Event]{}, r.site.Feeds(0)
 	r.engine = engine.New(r.site, r.policies, r.disk.read(), r.clock())
 	for _, x := range inOrder(r.hosts.executions) {
 		if r.disk.grants[x.ID] == nil {

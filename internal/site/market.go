@@ -47,8 +47,7 @@ func (m Market) Charge(t price.Tariff, bid unit.Money, life unit.Span, reclaimed
 	if m.Index(life.Start) < 0 { // its history has been replaced since
 		return t.For(charged)
 	}
-	// A minimum may reach past the machine's end, where the price is no longer bounded by its bid.
-	return min(m.Bill(life.Start, int64(charged/t.Unit), t.Unit, t.Hourly-bid), t.Bill(life.Length()))
+	return min(m.Bill(life.Start, int64(charged/t.Unit), t.Unit, bid, t.Hourly-bid), t.For(charged))
 }
 
 // SoFar returns how much of a living machine's time has been charged, and at what. That is none until it has
