@@ -30,7 +30,7 @@ const (
 	// Futures from one history overlap, and it has shown less of what can happen the fewer times it holds the job.
 	// So the tails are cut shorter, by this over that number of times.
 	caution    = 0.5
-	leastTimes = 2
+	leastTimes = 2 // for there to be a range at all
 )
 
 // Range returns what to expect of a job, with a range that is to hold four times in five. It replays the policies

@@ -49,8 +49,7 @@ func recorded(s *plan.Stance, saves plan.Checkpoint) source {
 		future := make([]course, len(s.Zones))
 		for _, start := range likeNow(s, past) {
 			for i, z := range s.Zones {
-				points := append(future[i].Points[:0], z.Points...)
-				points = splice(points, z.Series, unit.Span{Start: start, End: past.End}, s.Now, until)
+				points := splice(append(future[i].Points[:0], z.Points...), z.Series, unit.Span{Start: start, End: past.End}, s.Now, until)
 				points = splice(points, z.Series, past, s.Now.Add(past.End.Sub(start)), until)
 				future[i] = course{price.Series{Type: z.Type, Zone: z.Zone, Points: points}, level(&z, start, s.Now)}
 			}

@@ -58,7 +58,8 @@ func (r *replay) resume(m *machine, h plan.Holding) {
 	*m = machine{h != plan.None, r.Now, r.Now}
 	if h == plan.Booting {
 		m.ready = r.Now.Add(r.Boot / 2)
-	} else if h == plan.Working {
+	}
+	if h == plan.Working {
 		r.on = m
 	}
 }
