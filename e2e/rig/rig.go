@@ -56,6 +56,11 @@ func New(tb testing.TB, binary, site string, env ...string) Rig {
 		if err := r.Shutdown(); err != nil {
 			tb.Error(err)
 		}
+		// The next command starts another server, so a crash would go unseen.
+		log, _ := os.ReadFile(r.Home.ServerLog())
+		if _, trace, crashed := bytes.Cut(log, []byte("\npanic: ")); crashed {
+			tb.Errorf("the server has crashed: %.2000s", trace)
+		}
 	})
 	return r
 }

@@ -60,11 +60,8 @@ func (h history) betters(s save) bool {
 // unwatched reports whether no rank has files where saves are watched for.
 func unwatched(versions []settle.Version) bool { return cmp.Or(versions...) == "" }
 
-// with returns the history after a new save, unless that is from an attempt which has been overtaken.
+// with returns the history after a new save.
 func (h history) with(s save) history {
-	if slices.ContainsFunc(h, func(old save) bool { return old.Attempt > s.Attempt }) {
-		return h
-	}
 	h = append(slices.DeleteFunc(h, func(old save) bool { return old.rejected() || old.same(s) }), s)
 	return h[max(0, len(h)-keptSaves):]
 }

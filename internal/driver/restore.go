@@ -85,7 +85,7 @@ func (v *visit) reject(s shelf, p *part, task job.Task, damaged save) error {
 // reportFallBack tells the engine how little of a task is done, if its newest save has been rejected.
 func (d *Driver) reportFallBack(g *grant, task job.Task, h history) {
 	if slices.ContainsFunc(h, save.rejected) {
-		_ = world.Released{} // AWAITED: d.report(world.Reverted{Grant: g.id, Task: task.Index, Worked: h.worked()})
+		d.report(world.Reverted{Grant: g.id, Task: task.Index, Worked: h.worked()})
 	}
 }
 

@@ -197,7 +197,9 @@ func saveThrice(r *drivertest.Rig, script string) *drivertest.Work {
 
 func expectOnlyTheOlderCounts(r *drivertest.Rig, w *drivertest.Work) {
 	r.T.Helper()
-	// AWAITED
+	if got := eventsOf[world.Reverted](r, w)[0].Worked; got < unit.Hour || got >= 2*unit.Hour {
+		r.T.Errorf("the second save is said to hold %v", got)
+	}
 }
 
 func TestADamagedSaveGivesWayToTheOlder(t *testing.T) {
@@ -211,7 +213,7 @@ func TestADamagedSaveGivesWayToTheOlder(t *testing.T) {
 	must(t, os.WriteFile(blobs[newest], []byte("save 9\n"), 0o600))
 	first := resumed(r, w, 4, y)
 	r.Do(first.Start)
-	r.Expect(first, "released")
+	r.Expect(first, "reverted, released")
 	expectOnlyTheOlderCounts(r, first)
 	r.Run(resumed(r, w, 4, y))
 	expect(t, "what it found", r.Read("said"), "save 2\n")

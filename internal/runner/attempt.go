@@ -17,7 +17,7 @@ import (
 // ExitCannotRun is the exit code of a task that could not be started, as a shell gives it.
 const ExitCannotRun = 126
 
-// ExitSignalled, plus a signal's number, is that of a task which has died of the signal.
+// ExitSignalled plus a signal's number is that of a task which has died of the signal.
 const ExitSignalled = 128
 
 const exitNotFound = 127

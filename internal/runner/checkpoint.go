@@ -91,7 +91,9 @@ func (e *execution) noticeRestore(a *attempt) {
 		if at, err := proc.ChangeTime(c.note(noteRestored)); err == nil && at.After(a.started) {
 			took = min(took, at.Sub(a.started))
 		}
-		a.restore = min(a.restore, took)
+		if a.started.After(a.began) { // a restart costs it just what it has turned out to take
+			a.restore = took
+		}
 		e.report(Report{Kind: Restored, Task: a.task.Index, Save: Save{Took: max(unit.FromDuration(took), unit.Millisecond)}})
 	}
 }

@@ -125,6 +125,8 @@ func (r *Rig) record(event world.Event) {
 		id = event.Grant
 	case world.Saved:
 		id = event.Grant
+	case world.Reverted:
+		id = event.Grant
 	case world.Misfired:
 		id = event.Grant
 	case world.Released:
@@ -261,6 +263,8 @@ func (r *Rig) Story(w *Work) string {
 			story = append(story, fmt.Sprint("frozen ", int64(event.Pause)))
 		case world.Restored:
 			story = append(story, "restored")
+		case world.Reverted:
+			story = append(story, "reverted")
 		case world.Misfired:
 			story = append(story, fmt.Sprint("misfired on ", event.Host))
 		case world.Released:
