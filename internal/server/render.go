@@ -144,6 +144,9 @@ func (s *server) renderRunning(grants []plan.Grant, rentals []*plan.Rental) (run
 	}
 	name := func(id ledger.MachineID) string { return ledger.Name(pools[id], id) }
 	for _, grant := range grants {
+		if grant.Exposed { // its slot grows for as long as it may
+			grant.Cut = ""
+		}
 		if len(grant.Tasks) > 0 {
 			running = append(running, api.RunningTask{
 				Step:    grant.Step,
