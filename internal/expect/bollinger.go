@@ -31,13 +31,13 @@ func bollingerIn(s *plan.Stance, z *plan.Zone) (Expectation, bool) {
 			overhead = s.Boot
 		}
 		for stay := range z.Stays(interval, z.Bid) {
-			cost += spotBill(s, z, stay.Span)
+			cost += price.Tariff{Hourly: stay.Price + z.Tariff.Hourly}.For(stay.Length())
 			if stay.Lost {
 				overhead += s.Save + s.Boot + s.Restore
 			}
 		}
 		finishes = append(finishes, s.Now.Add(interval.Length()+overhead))
-		costs = append(costs, cost+unit.Money(unit.MulDivUp(int64(cost), int64(overhead), int64(s.Left))))
+		costs = append(costs, times(cost, z.Machines*float64(s.Left+overhead)/float64(s.Left)))
 	}
 	return Expectation{bands(finishes, s.Now.Add(s.Left)), bands(costs, 0)}, len(costs) >= 2
 }

@@ -8,7 +8,6 @@ import (
 	"slices"
 
 	"charter/internal/plan"
-	"charter/internal/price"
 	"charter/internal/unit"
 )
 
@@ -29,8 +28,8 @@ const (
 	tail    = 0.1 // the share of futures on each side of the range
 	// Futures from one history overlap, and it has shown less of what can happen the fewer times it holds the job.
 	// So the tails are cut shorter, by this over that number of times.
-	caution    = 0.5
-	leastTimes = 2 // for there to be a range at all
+	caution   = 0.5
+	leastFits = 2 // for there to be a range at all
 )
 
 // Range returns what to expect of a job, with a range that is to hold four times in five. It replays the policies
@@ -54,11 +53,11 @@ func Range(s *plan.Stance, policies plan.Policies) (Expectation, bool) {
 	if len(finishes) == 0 {
 		return Expectation{}, false
 	}
-	times := float64(source.history) / float64(max(band(finishes, tail).Mean.Sub(s.Now), s.Left))
-	if times < leastTimes {
+	fits := float64(source.history) / float64(max(band(finishes, tail).Mean.Sub(s.Now), s.Left))
+	if fits < leastFits {
 		return Expectation{}, false
 	}
-	e := Expectation{band(finishes, tail-caution/times), band(costs, tail-caution/times)}
+	e := Expectation{band(finishes, tail-caution/fits), band(costs, tail-caution/fits)}
 	return e.blurred(s), e.Finish.High < source.until
 }
 
@@ -67,12 +66,10 @@ func Range(s *plan.Stance, policies plan.Policies) (Expectation, bool) {
 func (e Expectation) blurred(s *plan.Stance) Expectation {
 	blur := max(s.Save, s.Boot)
 	e.Finish.Low, e.Finish.High = max(e.Finish.Low.Add(-blur), s.Now.Add(s.Left)), min(e.Finish.High.Add(blur), s.Due)
-	part := func(cost unit.Money) unit.Money {
-		return unit.Money(unit.MulDivUp(int64(cost), int64(blur), int64(s.Left+blur)))
-	}
-	e.Cost.Low, e.Cost.High = e.Cost.Low-part(e.Cost.Low), e.Cost.High+part(e.Cost.High)
+	part := float64(blur) / float64(s.Left+blur)
+	e.Cost.Low, e.Cost.High = times(e.Cost.Low, 1-part), times(e.Cost.High, 1+part)
 	if s.Hourly > 0 { // or else the job is not sure to finish within its budget
-		most := price.Tariff{Hourly: s.Hourly}.For(s.Boot+s.Restore+s.Left+s.Unsaved) + s.Spare
+		most := onDemandTariff(s).Bill(s.Boot+s.Restore+s.Left+s.Unsaved) + s.Spare
 		e.Cost = Band[unit.Money]{min(e.Cost.Low, most), min(e.Cost.Mean, most), min(e.Cost.High, most)}
 	}
 	return e

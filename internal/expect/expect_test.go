@@ -32,7 +32,10 @@ func spells(from unit.Duration, lengths ...unit.Duration) price.Series {
 func job(series price.Series) *plan.Stance {
 	return &plan.Stance{
 		Due: unit.Time(15 * hour), Whole: 10 * hour, Left: 10 * hour, Boot: 6 * minute, Hourly: 3 * dollar, Spare: 100 * dollar,
-		Zones: []plan.Zone{{Series: series.Until(0), Visible: true, Bid: 3 * dollar, Par: 3 * dollar, Open: series.At(0).Up}},
+		Zones: []plan.Zone{{
+			Series: series.Until(0), Visible: true, Bid: 3 * dollar, Par: 3 * dollar, Open: series.At(0).Up,
+			Machines: 1, Tariff: price.Tariff{Unit: unit.Second},
+		}},
 	}
 }
 
@@ -54,6 +57,10 @@ func TestReplay(t *testing.T) {
 		"saves that take time": {spells(0, 2*hour, hour), hourly, saves, 130, 120},
 		// It saves 18 in the notice. From 30 a boot, a restore and 82 of work. The guard forces two saves.
 		"a long notice": {spells(0, 2*hour, hour), never, func(s *plan.Stance) { saves(s); s.Zones[0].Notice = hour }, 116, 106},
+		// Three machines live for 45 and 57, and pay for 4 hours and 6.
+		"a fleet billed by the hour": {spells(0, 270*minute, hour), never, func(s *plan.Stance) {
+			s.Zones[0].Machines, s.Zones[0].Tariff.Unit, s.Zones[0].Refund = 3, hour, true
+		}, 112, 3 * 100},
 		// Tasks take 20. The second has done 9 at 30, so 80 are left at 40.
 		"tasks that cannot save": {spells(0, 3*hour, hour), never, func(s *plan.Stance) { s.Stake = 2 * hour }, 121, 111},
 	} {

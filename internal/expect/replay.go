@@ -4,7 +4,6 @@ import (
 	"slices"
 
 	"charter/internal/plan"
-	"charter/internal/price"
 	"charter/internal/unit"
 )
 
@@ -18,6 +17,7 @@ type outcome struct {
 type machine struct {
 	held            bool
 	launched, ready unit.Time
+	extra           unit.Duration // that it is paid for after its release, while the task saves
 }
 
 // replay is a small model of the engine and its guard, for one job that is seen as one task.
@@ -55,7 +55,7 @@ func run(s *plan.Stance, market plan.Market, h habit, future []course, until uni
 
 // resume takes up a machine that the job already holds. A boot is taken to be half done.
 func (r *replay) resume(m *machine, h plan.Holding) {
-	*m = machine{h != plan.None, r.Now, r.Now}
+	*m = machine{held: h != plan.None, launched: r.Now, ready: r.Now}
 	if h == plan.Booting {
 		m.ready = r.Now.Add(r.Boot / 2)
 	}
@@ -113,21 +113,22 @@ func (r *replay) release(m *machine) {
 
 // bill returns what a machine has cost so far.
 func (r *replay) bill(m *machine) unit.Money {
-	life := r.Now.Sub(m.launched)
+	life := unit.Span{Start: m.launched, End: r.Now.Add(m.extra)}
 	switch {
 	case !m.held:
 		return 0
 	case m == &r.onDemand:
-		return price.Tariff{Hourly: r.Hourly}.For(life)
+		return onDemandTariff(&r.Stance).Bill(life.Length())
 	}
-	return unit.Money(r.future[r.In].level * float64(spotBill(&r.Stance, &r.Zones[r.In], m.launched.For(life))))
+	z := &r.Zones[r.In]
+	return times(spotBill(z, life, !z.At(r.Now).Open(z.Bid)), z.Machines*r.future[r.In].level)
 }
 
 // leave has the task save and stop, and gives up its machine.
 func (r *replay) leave(m *machine) {
 	if r.on == m && r.Stake == 0 && r.Unsaved > 0 {
 		r.Unsaved, r.resumes = 0, r.Now.Add(r.Save)
-		m.launched = m.launched.Add(-r.Save) // it is paid for meanwhile
+		m.extra = r.Save
 	}
 	r.release(m)
 }
@@ -185,7 +186,7 @@ func (r *replay) choose() unit.Time {
 
 func (r *replay) launch(m *machine) {
 	if !m.held {
-		*m = machine{true, r.Now, r.Now.Add(r.Boot)}
+		*m = machine{held: true, launched: r.Now, ready: r.Now.Add(r.Boot)}
 	}
 }
 
@@ -195,7 +196,7 @@ func (r *replay) reserve() unit.Money {
 	if r.on != &r.onDemand {
 		need += r.Boot + r.restore() + r.Unsaved
 	}
-	return price.Tariff{Hourly: r.Hourly}.For(need)
+	return onDemandTariff(&r.Stance).Bill(need)
 }
 
 // lastLaunch returns the latest time at which on-demand machines can be launched to redo some work and finish.
@@ -211,7 +212,7 @@ func (r *replay) stint() unit.Duration { return max(unit.Minute, r.Save) + r.Sav
 
 // affords reports whether the money left over would pay for some more time on demand.
 func (r *replay) affords(d unit.Duration) bool {
-	return r.Spare >= price.Tariff{Hourly: r.Hourly}.For(d)
+	return r.Spare >= onDemandTariff(&r.Stance).For(d)
 }
 
 func (r *replay) mayTrySpot() bool {
@@ -281,13 +282,4 @@ func (r *replay) advance(to unit.Time) {
 	if r.saving && r.Now >= r.resumes || r.Stake > 0 && r.Unsaved >= r.Stake || r.Stake == 0 && r.Save == 0 {
 		r.saving, r.Unsaved = false, 0
 	}
-}
-
-// spotBill returns what a job's fleet costs in a zone for a span.
-func spotBill(s *plan.Stance, z *plan.Zone, life unit.Span) unit.Money {
-	one := z.Bill(life.Start, int64(life.Length().Ceil(unit.Second)/unit.Second), unit.Second, z.Bid, 0)
-	if s.Hourly == 0 {
-		return one
-	}
-	return unit.Money(unit.MulDivUp(int64(one), int64(s.Hourly), int64(z.Par)))
 }

@@ -1,42 +1,9 @@
 package market
 
 import (
-	"math/bits"
-
 	"charter/internal/plan"
 	"charter/internal/unit"
 )
-
-// A market's state is whether it is up, and for how long it has been as it is. Each class of age is twice as
-// long as the one before, and the last has no end.
-type state uint8
-
-const (
-	ages     = 6
-	youngest = 10 * unit.Minute
-
-	firstUp state = ages // the states before it are down
-	states        = 2 * ages
-)
-
-func stateOf(up bool, age unit.Duration) state {
-	m := state(min(bits.Len64(uint64(max(age, 0)/youngest+1)), ages) - 1)
-	if up {
-		m += firstUp
-	}
-	return m
-}
-
-// ageFrom returns the age at which a class begins.
-func ageFrom(class state) unit.Duration { return youngest<<class - youngest }
-
-// ageSpan returns the ages that a state covers.
-func (m state) ageSpan() (from, to unit.Duration) {
-	if m%ages == ages-1 {
-		return ageFrom(m % ages), unit.MaxDuration
-	}
-	return ageFrom(m % ages), ageFrom(m%ages + 1)
-}
 
 // chain is a job's markets as a Markov chain: for each state, the time spent in it and how that ended.
 type chain struct {

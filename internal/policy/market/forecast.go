@@ -34,22 +34,16 @@ func (l *lesson) choose(s *plan.Stance) plan.Choice {
 		c.Spot = share(&s.Zones[s.In], s.Now) < 1 || !mayStop
 		return c
 	}
+	if s.OnDemand != plan.None && !mayStop {
+		return c
+	}
 	zone, m := outlook(s)
-	switch best := l.at(s, m); {
-	case s.OnDemand == plan.None:
-		c.OnDemand, c.Spot, c.Zone = best&launchOnDemand != 0, best&launchSpot != 0, zone
-	case mayStop:
-		c.OnDemand, c.Spot, c.Zone = best&release == 0 || s.OnDemand == plan.Booting, best&moveToSpot != 0, zone
+	c.OnDemand, c.Spot = l.at(s, m).wants(s.OnDemand)
+	if c.Zone = zone; m >= firstUp && !c.Spot && !s.Zones[zone].Visible {
+		// That it is up was only a guess, and is no reason to wait.
+		c.OnDemand, _ = l.at(s, downState(s)).wants(s.OnDemand)
 	}
 	return untilRetry(s, c)
-}
-
-// outlook returns the market's state and, if that is up, the zone in which to launch.
-func outlook(s *plan.Stance) (int, state) {
-	if zone, open := bestZone(s); open {
-		return zone, stateOf(true, s.Now.Sub(upSince(&s.Zones[zone], s.Now)))
-	}
-	return 0, stateOf(false, s.Now.Sub(downSince(s.Zones, s.Now)))
 }
 
 // lesson is the result of a study. It never changes.

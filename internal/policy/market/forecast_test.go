@@ -37,6 +37,20 @@ func TestForecast(t *testing.T) {
 	})
 }
 
+func TestABlindForecastLetsAFickleZoneMature(t *testing.T) {
+	// Nine spells in ten end within minutes, and the tenth lasts.
+	spells := slices.Repeat(append(slices.Repeat([]unit.Duration{30 * unit.Minute, 8 * unit.Minute}, 9), 30*unit.Minute, 9*hour), 10)
+	refused := func(since unit.Duration) *plan.Stance {
+		spells[0] = since
+		s := job(4*hour, blind(zone(false, spells...)))
+		s.Boot, s.Save, s.Restore = unit.Minute, 10*unit.Minute, 10*unit.Minute
+		return s
+	}
+	if soon, later := decide(Forecast{}, refused(5*unit.Minute)), decide(Forecast{}, refused(40*unit.Minute)); soon.Spot || !later.Spot {
+		t.Errorf("got %s soon after a refusal and %s later, want spot only later", describe(soon), describe(later))
+	}
+}
+
 func TestATableIsBoundedForAnyJob(t *testing.T) {
 	sizes := []unit.Duration{unit.Millisecond, 10 * unit.Minute, 2 * unit.Day, unit.MaxDuration}
 	for _, left := range sizes {
@@ -86,14 +100,14 @@ func TestFollowKeepsAZoneUntilItCloses(t *testing.T) {
 func TestNothingIsLearnedBetweenDistantSightings(t *testing.T) {
 	z := plan.Zone{Bid: par, Par: par, Sightings: []price.Point{
 		{At: ago(300 * hour)},                                    // refused
-		{At: ago(200 * hour), Up: true},                          // launched,
+		{At: ago(170 * hour), Up: true},                          // launched,
 		{At: ago(150*hour + 1), Up: true}, {At: ago(150 * hour)}, // and reclaimed
 		{At: ago(100 * hour), Up: true}, {At: ago(98 * hour), Up: true}, // launched and released
 	}}
 	at := func(from, to unit.Duration, up bool) spell {
 		return spell{unit.Span{Start: ago(from * hour), End: ago(to * hour)}, up}
 	}
-	want := []spell{at(300, 299, false), at(200, 150, true), at(150, 149, false), at(100, 74, true)}
+	want := []spell{at(300, 299, false), at(170, 150, true), at(150, 149, false), at(100, 74, true)}
 	if got := spellsOf(&z, 0); !slices.Equal(got, want) {
 		t.Errorf("got %v, want %v", got, want)
 	}

@@ -21,7 +21,7 @@ func Imagine(s *plan.Stance, dice Dice) func(until unit.Time) []price.Point {
 	cost := unit.Money(c.share * float64(s.Zones[s.In].Par))
 	_, first := outlook(s)
 	if s.Spot != plan.None {
-		first = stateOf(true, s.Now.Sub(upSince(&s.Zones[s.In], s.Now)))
+		first = upState(&s.Zones[s.In], s.Now)
 	}
 	return func(until unit.Time) (points []price.Point) {
 		luck := dice.NormFloat64()

@@ -31,23 +31,20 @@ func spellsOf(z *plan.Zone, now unit.Time) []spell {
 			next.End = points[i+1].At
 		}
 		if !z.Visible {
-			next.End = min(next.End, p.At.Add(holds(points[i:])))
+			next.End = min(next.End, p.At.Add(holds(p)))
 		}
 		spells = extend(spells, next)
 	}
 	return spells
 }
 
-// holds returns for how long at most the first of some sightings is taken to hold. A job that finds no machine keeps
-// asking, whereas a machine is sighted only as it comes and goes.
-func holds(sightings []price.Point) unit.Duration {
-	switch {
-	case !sightings[0].Up:
-		return unit.Hour
-	case len(sightings) > 2 && sightings[1].Up && !sightings[2].Up && sightings[2].At.Sub(sightings[1].At) <= retry:
-		return memory // the next is of a machine that was reclaimed, and so was alive all the while
+// holds returns for how long at most a sighting is taken to hold. A job that finds no machine keeps asking, whereas
+// a living machine is sighted only now and then.
+func holds(sighting price.Point) unit.Duration {
+	if sighting.Up {
+		return unit.Day
 	}
-	return unit.Day
+	return unit.Hour
 }
 
 // extend appends a spell, or joins it to the last if it only continues that.
@@ -115,23 +112,4 @@ func meanShare(z *plan.Zone, span unit.Span) float64 {
 		sum, at = sum+float64(z.Points[i].Price)*float64(end.Sub(at)), end
 	}
 	return sum / float64(span.Length()) / float64(max(z.Par, 1))
-}
-
-// downSince returns from when no zone is known to have been open.
-func downSince(zones []plan.Zone, now unit.Time) unit.Time {
-	since := -unit.Never
-	for i := range zones {
-		z := &zones[i]
-		points, closed := z.Until(now).Points, now
-		if !z.Visible {
-			points = z.Sightings
-		}
-		for k := len(points) - 1; k >= 0 && !points[k].Open(limit(z)) && now.Sub(closed) < ageFrom(ages-1); k-- {
-			closed = points[k].At
-		}
-		if len(points) > 0 {
-			since = max(since, closed)
-		}
-	}
-	return since
 }

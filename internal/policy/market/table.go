@@ -34,6 +34,14 @@ const (
 	moveToSpot
 )
 
+// wants returns the machines that a job should hold after its move, if it holds no spot machines now.
+func (m moves) wants(held plan.Holding) (onDemand, spot bool) {
+	if held == plan.None {
+		return m&launchOnDemand != 0, m&launchSpot != 0
+	}
+	return m&release == 0 || held == plan.Booting, m&moveToSpot != 0
+}
+
 // room returns how much time a job can lose before the guard allows it no more work on spot machines.
 func room(s *plan.Stance) unit.Duration {
 	return s.Slack() - changeover(s) - max(unit.Minute, s.Save, min(s.Stake, s.Left)) - s.Save
