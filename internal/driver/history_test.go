@@ -5,6 +5,7 @@ import (
 	"strings"
 	"testing"
 
+	"charter/internal/job"
 	"charter/internal/runner/settle"
 )
 
@@ -31,5 +32,14 @@ func TestAHistoryKeepsTheLastTwoThatDiffer(t *testing.T) {
 	}
 	if !h.betters(save{Attempt: 3, Versions: []settle.Version{""}}) {
 		t.Error("a host that has lost its files would replace a save")
+	}
+}
+
+func TestAStepOwnsOnlyACheckpointDirThatNoOtherWritesIn(t *testing.T) {
+	other := job.Step{CheckpointDir: "ck/b", Outputs: []string{".", "out"}}
+	for dir, want := range map[string]bool{"ck/a": true, "ck": false, "ck/b": false, "out/ck": false, ".": false} {
+		if got := ownsCheckpointDir(&job.Spec{Steps: []job.Step{{CheckpointDir: dir}, other}}, 0); got != want {
+			t.Errorf("%s: got %t", dir, got)
+		}
 	}
 }

@@ -101,7 +101,7 @@ func (d *Driver) terms(g *grant, granted *plan.Grant, hosts []int) runner.Order 
 		Restore:    granted.Restore,
 		Signal:     step.Signal,
 	}
-	if step.Tasks() == 1 { // in an array, the files there may be any task's
+	if ownsCheckpointDir(g.spec, g.step) {
 		order.SavePath = step.CheckpointDir
 	}
 	if len(hosts) > 1 {

@@ -60,14 +60,30 @@ func sees(pool *site.Pool, spec *job.Spec) bool {
 
 // Shares reports whether an SSH pool lists a folder, or one above it, as shared with its hosts.
 func Shares(pool *site.Pool, dir string) bool {
-	return slices.ContainsFunc(pool.SSH.Shared, func(shared string) bool {
-		within, err := filepath.Rel(shared, dir)
-		return err == nil && filepath.IsLocal(within)
-	})
+	return slices.ContainsFunc(pool.SSH.Shared, func(shared string) bool { return within(shared, dir) })
 }
 
 func passesFilesOn(spec *job.Spec) bool {
 	return slices.ContainsFunc(spec.Steps, func(step job.Step) bool { return len(step.After) > 0 || step.Interrupt == job.Checkpoint })
+}
+
+// ownsCheckpointDir reports whether the files under a step's CheckpointDir are all of one task. Only then do they
+// tell when it has saved, and may they be put back as they were.
+func ownsCheckpointDir(spec *job.Spec, step int) bool {
+	dir := spec.Steps[step].CheckpointDir
+	for i, other := range spec.Steps {
+		overlaps := func(path string) bool { return path != "" && (within(dir, path) || within(path, dir) && path != ".") }
+		if i != step && (within(dir, ".") || overlaps(other.CheckpointDir) || slices.ContainsFunc(other.Outputs, overlaps)) {
+			return false
+		}
+	}
+	return spec.Steps[step].Tasks() == 1
+}
+
+// within reports whether a path is a folder, or beneath it.
+func within(dir, path string) bool {
+	rest, err := filepath.Rel(dir, path)
+	return err == nil && filepath.IsLocal(rest)
 }
 
 // PoolsOf returns the pools that a step may be put in, whether or not it fits there.
