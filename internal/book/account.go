@@ -32,6 +32,7 @@ type stepAccount struct {
 	granted  []*plan.Segment    // by grant
 	slots    int                // how many tasks waiting sees through to their end
 	back     int                // granted tasks that are booked to be cut, and so to wait again
+	backBy   unit.Time          // none of those leaves later
 	resuming int                // waiting segments that count on saved work
 	throttle *calendar.Calendar // nil unless the step has one
 }
@@ -98,7 +99,8 @@ func (b *Book) saved(a *account, i int) unit.Duration {
 // than every task has.
 func (b *Book) follows(a *account, i int) bool {
 	step, lone := &a.steps[i], a.job.Spec.Steps[i].Tasks() == 1
-	if !lone && step.back == 0 && step.resuming == 0 || a.job.Unbacked() {
+	allLater := step.slots >= step.back && a.start(i) >= step.backBy
+	if !lone && step.resuming == 0 && (step.back == 0 || allLater) || a.job.Unbacked() {
 		return true
 	}
 	saved, left := a.job.Worked(i), unit.Time(0)
@@ -107,7 +109,7 @@ func (b *Book) follows(a *account, i int) bool {
 			saved, left = b.CostsIn(s).Saved(s), max(left, s.Span.End)
 		}
 	}
-	if !lone && step.resuming > 0 {
+	if step.backBy = left; !lone && step.resuming > 0 {
 		saved = b.saved(a, i)
 	}
 	later := 0

@@ -236,7 +236,7 @@ func (b *Book) removeGranted(a *account, s *plan.Segment) {
 func (b *Book) countGranted(a *account, s *plan.Segment, edit plan.Edit) {
 	step := &a.steps[s.Step]
 	if a.lease = nil; comesBack(s) {
-		step.back -= int(edit)
+		step.back, step.backBy = step.back-int(edit), max(step.backBy, s.Span.End)
 	}
 	b.indexGranted(s, step.costs, edit)
 	if s.Place.Rented() {

@@ -107,6 +107,9 @@ func (e *Engine) enqueueAll(r *record, since unit.Time) {
 
 // requeue makes the queue hold a best-effort step, as it now is, if and only if it is ready.
 func (e *Engine) requeue(r *record, i int) {
+	if r.ride != nil {
+		e.line(r, i)
+	}
 	entry := &r.steps[i].entry
 	if e.queue.Remove(entry); !r.Booked() && e.ready(r, i) {
 		*entry = queue.Entry{Job: r.ID, Index: i, Step: &r.Spec.Steps[i], Costs: e.book.Costs(r.ID, i), From: r.Worked(i)}

@@ -19,6 +19,7 @@ import (
 type machine struct {
 	ledger.Machine
 	gpus  ranges.Set // that grants hold
+	used  bool       // by a task
 	dirty bool
 }
 
@@ -301,7 +302,7 @@ func (e *Engine) board(g *plan.Grant, where plan.Place, step *job.Step) {
 	g.Size = step.Need
 	for _, share := range where {
 		m := e.machines[e.book.Machine(g.Job, share.Rental).Machine]
-		if g.Machines = append(g.Machines, m.ID); g.Size.GPUs > 0 {
+		if m.used, g.Machines = true, append(g.Machines, m.ID); g.Size.GPUs > 0 {
 			g.GPUs = append(g.GPUs, pickGPUs(g.Size.GPUs, m.gpus.Has))
 		}
 	}

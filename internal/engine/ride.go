@@ -7,6 +7,7 @@ import (
 
 	"charter/internal/book"
 	"charter/internal/guard"
+	"charter/internal/heap"
 	"charter/internal/job"
 	"charter/internal/ledger"
 	"charter/internal/plan"
@@ -19,18 +20,29 @@ type rideState struct {
 	outlets []outlet
 	markets int // that were known when those were found
 
+	// The steps that have a task waiting, and wait for no other: those that can run there, by when the fallback
+	// would start them, and those that cannot.
+	line  heap.Heap[int]
+	pins  []int
+	lined []bool
+
 	choice   plan.Choice
 	current  bool // nothing that the choice rests on has changed
 	studying bool
+	saves    bool // it has a step that checkpoints
 	saveMemo any
 
-	course  course
-	until   unit.Time // when its plan starts, if that has been put off
-	news    int       // tasks that have ended or saved since its plan was last moved
-	barred  unit.Time // until when it launches no spot machine, since the last was of no use
-	sighted unit.Time // see sightLiving
-	wasted  int       // times in a row that it has given back spot machines which came up and ran nothing
-	recall  unit.Time // until when its on-demand machines are funded only briefly, so that it can afford to leave them
+	course   course
+	until    unit.Time     // when its plan starts, if that has been put off
+	length   unit.Duration // of that plan
+	launchAt unit.Time     // when it is next worth working out whether it wants more spot machines
+	news     int           // tasks that have ended or saved since its plan was last moved
+	barred   unit.Time     // until when it launches no spot machine, since the last was of no use
+	sighted  unit.Time     // see sightLiving
+	since    unit.Time     // when its plan was brought forward
+	fickle   int           // see dwell
+	wasted   int           // times in a row that it has given back spot machines which ran nothing
+	recall   unit.Time     // until when its on-demand machines are funded only briefly, so that it can afford to leave them
 }
 
 // course is where a job's plan has been put.
@@ -55,36 +67,52 @@ func (r *record) rides() bool { return r.Fleet != nil && r.Fleet.Rides }
 // rideMarket carries out the market policy's choice for a job, as far as the guard allows.
 func (e *Engine) rideMarket(r *record) {
 	f := r.ride
-	if !r.Unbacked() && e.book.End(r.ID) == unit.Never {
+	if slices.Contains(e.stranded, r) && e.book.End(r.ID) == unit.Never {
 		f.course = unknown
 		e.replan(r)
 		return
 	}
 	defer e.queue.Protect(e.now, e.book)()
-	if f.markets != len(e.marketsInOrder) {
+	if f.markets != len(e.marketsInOrder) || f.lined == nil {
+		f.line, f.pins, f.lined = heap.Heap[int]{}, nil, make([]bool, len(r.steps))
 		f.outlets, f.markets = e.outlets(r.Spec, plan.Launchable(e.site, e.book.Offerings(r.ID))), len(e.marketsInOrder)
+		for i := range r.steps {
+			f.saves = f.saves || r.Spec.Steps[i].Interrupt == job.Checkpoint
+			e.line(r, i)
+		}
+	}
+	if f.course == putOff && f.until <= e.now || f.course == unknown && e.holds(r, false, "") {
+		f.course, f.since, f.news = broughtForward, e.now, r.fleet.tasks // the guard has taken over
 	}
 	changed := !f.current
 	wake := e.choose(r)
 	// Spot machines are of no use to a job that must first do something that cannot run on them.
-	spot := f.choice.Spot && f.barred <= e.now && !e.pinned(r)
-	onDemand := !spot && (f.choice.OnDemand || e.pinned(r))
-	if spot && f.choice.OnDemand && f.course != putOff && !e.holdsSpot(r, ledger.Up) {
+	pinned, early := e.pinned(r), false
+	if f.course == broughtForward && (f.choice.Spot || !f.choice.OnDemand) {
+		var until unit.Time
+		until, early = e.dwell(r)
+		f.barred = max(f.barred, until)
+	}
+	spot := f.choice.Spot && f.barred <= e.now && !pinned
+	onDemand := !spot && (f.choice.OnDemand || pinned)
+	if spot && f.choice.OnDemand && f.course != putOff && !e.holds(r, true, ledger.Up) {
 		// It works on demand until they are up, unless the quota has no room for both.
-		onDemand = e.launchSpot(r, unit.Never) || e.holdsSpot(r, "") || r.fleet.tasks == 1
+		onDemand = e.holds(r, true, "") || e.launchSpot(r, unit.Never) || r.fleet.tasks == 1
 	}
 	switch {
 	case r.Unbacked():
 		f.course, f.until = putOff, unit.Never
 	case onDemand || !e.putOff(r):
 		e.bringForward(r)
-	}
-	if f.course == putOff {
-		e.prolong(r, r.grants...)
+	case early:
+		f.fickle++
 	}
 	if f.course == putOff && spot {
-		e.startOnSpot(r)
-		e.launchSpot(r, f.until)
+		if e.startOnSpot(r); changed || f.launchAt <= e.now {
+			e.launchSpot(r, f.until)
+		} else {
+			wake = min(wake, f.launchAt)
+		}
 	}
 	if f.choice.Final && f.course == broughtForward {
 		r.Fleet.Rides = false
@@ -169,34 +197,47 @@ func (e *Engine) studied(ev studied) {
 	}
 }
 
-// pinned reports whether a job has a task ready that its spot markets cannot run.
-func (e *Engine) pinned(r *record) bool {
-	for i := range r.steps {
-		if e.ready(r, i) && (len(r.ride.outlets) == 0 || !r.ride.outlets[0].offering.Runs(e.site, &r.Spec.Steps[i])) {
-			return true
-		}
+// line notes that a step of a job that rides may have a task waiting, which waits for no other step.
+func (e *Engine) line(r *record, i int) {
+	f := r.ride
+	if f.lined == nil || f.lined[i] || r.Waiting(i) == 0 || r.steps[i].blockers > 0 {
+		return
 	}
-	return false
+	f.lined[i] = true
+	if len(f.outlets) == 0 || !f.outlets[0].offering.Runs(e.site, &r.Spec.Steps[i]) {
+		f.pins = append(f.pins, i)
+	} else if waiting := e.book.Waiting(r.ID, i); len(waiting) > 0 {
+		f.line.Push(waiting[0].Span.Start, i)
+	} else {
+		f.line.Push(e.now, i)
+	}
 }
 
-// holdsSpot reports whether a job has a spot machine in a state or, with none given, at all.
-func (e *Engine) holdsSpot(r *record, state ledger.State) bool {
+// pinned reports whether a job has a task ready that its spot markets cannot run.
+func (e *Engine) pinned(r *record) bool {
+	f := r.ride
+	for len(f.pins) > 0 && r.Waiting(f.pins[0]) == 0 {
+		f.lined[f.pins[0]], f.pins = false, f.pins[1:]
+	}
+	return slices.ContainsFunc(f.pins, func(i int) bool { return e.ready(r, i) })
+}
+
+// holds reports whether a job has a machine of a market in a state or, with none given, at all.
+func (e *Engine) holds(r *record, spot bool, state ledger.State) bool {
 	return slices.ContainsFunc(e.book.Rentals(r.ID), func(m *plan.Rental) bool {
-		return m.Zone != "" && m.Open() && (state == "" || m.State == state)
+		return m.Machine != 0 && spot == (m.Zone != "") && m.Open() && (state == "" || m.State == state)
 	})
 }
 
-// due reports whether so much has happened since a job's plan was moved that it is worth moving again.
-func (r *record) due() bool { return r.ride.news*replans >= r.fleet.tasks }
+// due reports whether so much has happened since a job's plan was moved that it is worth moving again, if that
+// is to be done about so many times in all.
+func (r *record) due(times int) bool { return r.ride.news*times >= r.fleet.tasks }
 
 // putOff has the guard put off a job's plan, or further off, and reports whether it is off.
 func (e *Engine) putOff(r *record) bool {
 	f := r.ride
-	if f.course == putOff && f.until <= e.now {
-		f.course = unknown // the guard has taken over
-	}
-	near := f.until.Sub(e.now) < e.book.End(r.ID).Sub(e.now)/4
-	if f.course == putOff && !r.due() && (f.news == 0 || !near) || f.course == broughtForward && f.barred > e.now {
+	near := f.until.Sub(e.now) < f.length/4
+	if f.course == putOff && !r.due(replans) && (!near || !r.due(10*replans)) || f.course == broughtForward && f.barred > e.now {
 		return f.course == putOff
 	}
 	notBefore := f.until
@@ -207,7 +248,7 @@ func (e *Engine) putOff(r *record) bool {
 	until, change, err := guard.PutOff(e.book, e.now, r.Job, notBefore)
 	switch f.news = 0; {
 	case err == nil:
-		f.course, f.until, f.recall = putOff, until, 0
+		f.course, f.until, f.length, f.recall = putOff, until, e.book.End(r.ID).Sub(until), 0
 		if e.moved(change, 0); r.Fleet.Whole == 0 {
 			r.Fleet.Whole = e.stance(r.Job, nil, e.book.Plan(r.ID), nil).Left
 		}
@@ -239,12 +280,37 @@ func (e *Engine) leastStay(r *record) (least unit.Duration) {
 // bringForward has the guard start a job's plan now, and keeps that up to date as tasks beat their limits.
 func (e *Engine) bringForward(r *record) {
 	f := r.ride
-	if f.course == broughtForward && !r.due() {
+	if f.course == broughtForward && !r.due(replans) {
 		return
 	}
 	if change, done := guard.BringForward(e.book, e.now, r.Job); done {
 		e.moved(change, 0)
 		e.rebooked(r)
 	}
+	if f.course != broughtForward {
+		f.since = e.now
+	}
 	f.course, f.news = broughtForward, 0
+}
+
+// dwell returns until when a job stays on demand, whatever its policy says. A launch is money spent, so each time
+// that it has left before its machines had worked for as long as they booted, it stays twice as long the next.
+// And it uses the time that they are paid for.
+func (e *Engine) dwell(r *record) (until unit.Time, early bool) {
+	f := r.ride
+	var boot, paid, machines unit.Duration
+	for _, m := range e.book.Rentals(r.ID) {
+		if m.Zone == "" && m.Open() && m.Machine != 0 {
+			age := e.now.Sub(m.Span.Start)
+			boot, paid, machines = max(boot, m.Offering.Boot, unit.Minute), paid+m.Offering.Tariff.Paid(age)-age, machines+1
+		}
+	}
+	if machines == 0 {
+		return 0, false
+	}
+	until = f.since.Add(max(unit.Minute, boot.Times(1<<min(f.fickle, 20)-1)*2))
+	if spare := paid/machines - 2*boot; spare > 0 {
+		until = max(until, e.now.Add(spare))
+	}
+	return until, e.now.Sub(f.since) < 3*boot
 }

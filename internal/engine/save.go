@@ -13,6 +13,9 @@ import (
 // next is due. It asks again about each if their market has changed.
 func (e *Engine) planSaves(r *record, changed bool) unit.Time {
 	next := unit.Never
+	if !r.ride.saves {
+		return next
+	}
 	for _, g := range r.grants {
 		if !g.Exposed || g.State != plan.Going || !g.used || g.cannotSave || r.Spec.Steps[g.Step].Interrupt != job.Checkpoint || e.doomed(g) {
 			continue
@@ -63,7 +66,7 @@ func (e *Engine) lastCall(g *grant) {
 	r, c := g.job, e.book.Costs(g.Job, g.Step)
 	stays := r.rides() && r.ride.course == putOff && !e.doomed(g)
 	if stays {
-		e.prolong(r, g)
+		e.prolong(g)
 	}
 	switch s := *e.book.Granted(g.ID); {
 	case c.NextOrder(&s) > e.now:

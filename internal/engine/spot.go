@@ -1,10 +1,10 @@
 package engine
 
 import (
-	"cmp"
 	"slices"
 
 	"charter/internal/book"
+	"charter/internal/heap"
 	"charter/internal/job"
 	"charter/internal/ledger"
 	"charter/internal/plan"
@@ -20,23 +20,6 @@ func (e *Engine) spotMachines(r *record) (machines []*book.Machine) {
 		}
 	}
 	return machines
-}
-
-// readySteps returns a job's steps that have a task ready, those that its fallback would start first first.
-func (e *Engine) readySteps(r *record) (steps []int) {
-	for i := range r.steps {
-		if e.ready(r, i) {
-			steps = append(steps, i)
-		}
-	}
-	start := func(i int) unit.Time {
-		if waiting := e.book.Waiting(r.ID, i); len(waiting) > 0 {
-			return waiting[0].Span.Start
-		}
-		return unit.Never
-	}
-	slices.SortStableFunc(steps, func(a, b int) int { return cmp.Compare(start(a), start(b)) })
-	return steps
 }
 
 // stay returns how long an exposed slot takes to see a task through, and the least that is of any use to it.
@@ -75,56 +58,61 @@ func (e *Engine) room(s *plan.Segment, from, until unit.Time) unit.Duration {
 
 // startOnSpot starts a job's ready tasks wherever its spot machines have room.
 func (e *Engine) startOnSpot(r *record) {
-	machines := slices.DeleteFunc(e.spotMachines(r), func(m *book.Machine) bool { return !m.Vacant(unit.Resources{CPUs: 1}) })
-	if len(machines) == 0 {
-		return
+	f, machines := r.ride, e.spotMachines(r)
+	full := func(m *book.Machine) bool { return !m.Vacant(unit.Resources{CPUs: 1}) }
+	var passed heap.Heap[int]
+	for n := 0; n < lookAhead && f.line.Next() != unit.Never; {
+		if machines = slices.DeleteFunc(machines, full); len(machines) == 0 {
+			break
+		}
+		at, i := f.line.Next(), f.line.Pop()
+		e.startAll(r, i, func(r *record, i int) bool { return e.startExposed(r, i, machines) })
+		if f.lined[i] = r.Waiting(i) > 0; f.lined[i] {
+			passed.Push(at, i)
+			n++
+		}
 	}
-	for _, i := range e.readySteps(r) {
-		e.startAll(r, i, func(r *record, i int) bool {
-			step, slot := &r.Spec.Steps[i], plan.Segment{Job: r.ID, Step: i, Piece: plan.Piece{From: r.Worked(i), Cut: plan.Signal, Exposed: true}}
-			for _, m := range machines {
-				if len(slot.Place) < step.Nodes && m.Vacant(step.Need) {
-					slot.Place = append(slot.Place, plan.Share{Rental: m.Number, Nodes: 1})
-				}
-			}
-			if len(slot.Place) < step.Nodes {
-				return false
-			}
-			whole, least := stay(e.book.CostsIn(&slot), slot.From)
-			return reach(min(whole, e.room(&slot, e.now, r.ride.until)), least, func(length unit.Duration) bool {
-				s, change := slot, plan.Change{}
-				s.Span = e.now.For(length)
-				e.lengthen(&change, &s)
-				return e.start(r, i, &s, change)
-			})
-		})
+	for at, i := range passed.InOrder() {
+		f.line.Push(at, i)
 	}
 }
 
-// prolong lets exposed tasks run on, until they are done or their job's plan starts.
-func (e *Engine) prolong(r *record, grants ...*grant) {
-	for _, g := range grants {
-		if !g.Exposed || g.Span.End >= r.ride.until || g.State != plan.Going && g.State != plan.Saving || e.doomed(g) {
-			continue
+// startExposed starts a step's next task on the first of some spot machines that have room.
+func (e *Engine) startExposed(r *record, i int, machines []*book.Machine) bool {
+	step, slot := &r.Spec.Steps[i], plan.Segment{Job: r.ID, Step: i, Piece: plan.Piece{From: r.Worked(i), Cut: plan.Signal, Exposed: true}}
+	for n := 0; n < len(machines) && len(slot.Place) < step.Nodes; n++ {
+		if machines[n].Vacant(step.Need) {
+			slot.Place = append(slot.Place, plan.Share{Rental: machines[n].Number, Nodes: 1})
 		}
-		old := e.book.Granted(g.ID)
-		c := e.book.CostsIn(old)
-		whole, _ := stay(c, g.Saved)
-		if whole -= c.Lead(g.Saved); g.State == plan.Saving {
-			whole += c.Notice + c.Lead(1)
-		}
-		more := min(g.Since.Add(whole).Sub(old.Span.End), e.room(old, old.Span.End, r.ride.until))
-		reach(more, max(1, min(more, c.Stretch())), func(more unit.Duration) bool {
-			s := *old
-			s.Span.End = s.Span.End.Add(more)
-			change := plan.Change{Drop: []*plan.Segment{old}, Add: []*plan.Segment{&s}}
-			if e.lengthen(&change, &s); e.book.Commit(e.now, change) != nil {
-				return false
-			}
-			e.moved(change, 0)
-			return true
-		})
 	}
+	if len(slot.Place) < step.Nodes {
+		return false
+	}
+	whole, least := stay(e.book.CostsIn(&slot), slot.From)
+	return reach(min(whole, e.room(&slot, e.now, r.ride.until)), least, func(length unit.Duration) bool {
+		s, change := slot, plan.Change{}
+		s.Span = e.now.For(length)
+		e.lengthen(&change, &s)
+		return e.start(r, i, &s, change)
+	})
+}
+
+// prolong lets an exposed task run on, until it is done or its job's plan starts.
+func (e *Engine) prolong(g *grant) {
+	old := e.book.Granted(g.ID)
+	c := e.book.CostsIn(old)
+	whole, _ := stay(c, g.Saved)
+	more := min(g.Since.Add(whole-c.Lead(g.Saved)).Sub(old.Span.End), e.room(old, old.Span.End, g.job.ride.until))
+	reach(more, max(1, min(more, c.Stretch())), func(more unit.Duration) bool {
+		s := *old
+		s.Span.End = s.Span.End.Add(more)
+		change := plan.Change{Drop: []*plan.Segment{old}, Add: []*plan.Segment{&s}}
+		if e.lengthen(&change, &s); e.book.Commit(e.now, change) != nil {
+			return false
+		}
+		e.moved(change, 0)
+		return true
+	})
 }
 
 // doomed reports whether the reclaim of one of a grant's machines has been announced.
@@ -148,12 +136,7 @@ func (e *Engine) awaitsWork(r *record, m *book.Machine) bool {
 		e.book.Note(brief)
 		e.touch(r)
 	}
-	kept := m.Works().End > e.now
-	if !kept && !slices.ContainsFunc(r.grants, func(g *grant) bool { return g.Exposed }) {
-		// Whatever kept it from work would keep the next one too.
-		r.ride.barred, r.ride.wasted = e.now.Add(min(unit.Minute<<min(r.ride.wasted, 16), 2*longestRest)), r.ride.wasted+1
-	}
-	return kept
+	return m.Works().End > e.now
 }
 
 // warned has the tasks on a spot machine save at the last moment before its reclaim, and lets none start there.

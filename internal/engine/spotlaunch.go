@@ -23,6 +23,7 @@ func (e *Engine) launchSpot(r *record, until unit.Time) bool {
 		return false
 	}
 	o := f.outlets[f.choice.Zone]
+	f.launchAt = e.now.Add(o.offering.Boot / 8)
 	w := e.wants(r, o.offering, e.spotMachines(r))
 	span := e.now.For(o.offering.Boot + e.site.Start + w.stay + o.offering.Stop)
 	quota := e.site.Clouds[o.offering.Cloud].Quota.Amount().Minus(e.rented[o.offering.Pool]).Holds(site.QuotaFor(o.offering.Size))
@@ -66,7 +67,7 @@ func (e *Engine) checkMeans(r *record, o *plan.Offering, launch unit.Money, laun
 func (e *Engine) wants(r *record, o *plan.Offering, held []*book.Machine) want {
 	coming := map[int]int{} // by step
 	for _, g := range r.grants {
-		if leaves(g) || e.doomed(g) || guard.Movable(e.book, e.now, e.book.Granted(g.ID)) {
+		if leaves(g) || e.doomed(g) || !g.Exposed && guard.Movable(e.book, e.now, e.book.Granted(g.ID)) {
 			coming[g.Step]++
 		}
 	}

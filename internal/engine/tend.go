@@ -86,7 +86,11 @@ func (e *Engine) tend(r *book.Machine) {
 		e.touch(e.jobs[r.Job])
 		e.book.Settle(r.Rental)
 	case m == nil || m.Doom != 0:
-	case r.Empty() && !(r.Open() && e.lingers(e.jobs[r.Job], r)):
+	case r.Empty() && (!r.Open() || !e.lingers(e.jobs[r.Job], r)):
+		if ride := e.jobs[r.Job].ride; m.Zone != "" && !m.used && m.State != ledger.Returned && ride != nil && ride.barred <= e.now {
+			// Whatever kept it from work would keep the next one too.
+			ride.barred, ride.wasted = e.now.Add(min(unit.Minute<<min(ride.wasted, 16), 2*longestRest)), ride.wasted+1
+		}
 		e.giveBack(m)
 	case r.Open():
 		e.fund(m, r)
