@@ -3,6 +3,7 @@ package admit
 import (
 	"cmp"
 	"fmt"
+	"slices"
 
 	"charter/internal/fleet"
 	"charter/internal/job"
@@ -58,6 +59,9 @@ func (q Question) bargains(d plan.Demand) (reason string, all []bargain) {
 		reason = "the fleet policy found no plan"
 	}
 	if q.Spec.Kind != job.Deadline {
+		if !affordable && q.Spec.Promised() && len(q.Offerings) > 0 {
+			all = q.laterStart(d)
+		}
 		return reason, all
 	}
 	if soonest, found := q.earliestDeadline(d); found && d.Money > 0 && soonest.Deadline > q.Spec.Deadline {
@@ -77,6 +81,37 @@ func (q Question) bargains(d plan.Demand) (reason string, all []bargain) {
 		all = append(all, both)
 	}
 	return fmt.Sprintf("with any budget it takes %v", plan.End(fastest.plan.Segments).Sub(q.Now).Ceil(unit.Second)), all
+}
+
+// laterStart offers a job that must start on time the first minute at which its machines could be up.
+func (q Question) laterStart(d plan.Demand) []bargain {
+	d.Money = unit.MaxMoney
+	soonest, found := q.earliestDeadline(d)
+	if !found || len(d.Live) > 0 || len(soonest.plan.Segments) == 0 {
+		return nil
+	}
+	at := slices.MinFunc(soonest.plan.Segments, plan.ByStart).Span.Start.Add(Typing).Ceil(unit.Minute)
+	q.Spec = job.Offer{At: at}.Apply(q.Spec)
+	d, _ = q.demand(d.Effort)
+	b, found := q.leastBudget(d)
+	if b.At = at; b.Budget <= q.Spec.Budget {
+		b.Budget = 0
+	}
+	if !found {
+		return nil
+	}
+	return []bargain{b}
+}
+
+// crowded adds to a reason that other jobs have booked all of a quota before a time, if they have.
+func (q Question) crowded(before unit.Time) string {
+	for c := range q.Room.Quotas {
+		cloud := &q.Room.Site.Clouds[c]
+		if span := (unit.Span{Start: q.Now, End: before}); span.Length() > 0 && q.Room.Quotas[c].Free(span).Memory == 0 {
+			return fmt.Sprintf("; other jobs have booked all %d machines that pool %s may rent, for some of that time", cloud.Quota.Machines, cloud.Name)
+		}
+	}
+	return ""
 }
 
 // priced adds the least budget to an offer of a deadline.

@@ -57,7 +57,7 @@ func (r *Refusal) explain(more string) {
 // haggle adds what renting would take to a refusal.
 func (q Question) haggle(r *Refusal, withOffers bool) {
 	if !withOffers {
-		r.explain(fmt.Sprintf("no machines can be rented for it in time within %v", q.Spec.Budget))
+		r.explain(fmt.Sprintf("no machines can be rented for it in time within %v", q.Spec.Budget) + q.crowded(q.due()))
 		return
 	}
 	later := q.taking(job.Offer{}, Typing)
@@ -66,12 +66,13 @@ func (q Question) haggle(r *Refusal, withOffers bool) {
 	}
 	d, _ := later.demand(QuoteEffort)
 	reason, bargains := later.bargains(d)
-	r.explain(noFleet(reason))
+	r.explain(noFleet(reason) + q.crowded(q.due()))
 	for _, b := range bargains {
 		change := plan.Change{Add: b.plan.Segments, AddRentals: b.plan.Rentals}
 		// Of two offers of a deadline alone, only the earlier is of use.
 		i := slices.IndexFunc(r.Offers, func(own job.Offer) bool { return own == job.Offer{Deadline: own.Deadline} })
 		switch {
+		case b.At != 0 && slices.ContainsFunc(r.Offers, func(own job.Offer) bool { return own.At != 0 && own.At <= b.At }):
 		case i >= 0 && b.Deadline >= r.Offers[i].Deadline:
 		case i >= 0 && b.Budget == 0:
 			r.Offers[i], r.Plans[i] = b.Offer, change

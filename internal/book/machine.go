@@ -111,10 +111,12 @@ func (b *Book) removeRental(r *plan.Rental) {
 func (b *Book) editRental(r *plan.Rental, edit plan.Edit) {
 	a := b.account(r.Job)
 	a.fleet.held, a.fleet.rentals, a.lease = a.fleet.held-unit.Money(edit)*r.Held(), a.fleet.rentals-int(edit), nil
-	if b.edits++; !r.Open() {
+	if b.edits++; r.Offering.Cloud >= 0 {
+		b.Room.Quotas[r.Offering.Cloud].Give(r.Span, site.QuotaFor(r.Offering.Size).Times(int(edit)))
+	}
+	if !r.Open() {
 		return
 	}
-	b.Room.Quotas[r.Offering.Cloud].Give(r.Span, site.QuotaFor(r.Offering.Size).Times(int(edit)))
 	due := entry{r.Works().End, int64(r.Job), r.Number}
 	if r.Machine == 0 {
 		due.at = r.Span.Start

@@ -53,6 +53,9 @@ func (b *Book) CostsIn(s *plan.Segment) *plan.Costs {
 // WarmsUp reports whether each of a step's warm slots is on a host that has been staged, or will have been.
 func (b *Book) WarmsUp(id job.ID, step int) bool { return b.account(id).warmsUp(step) }
 
+// Due returns when a job's slots must end, for its own terms and for the jobs that follow it.
+func (b *Book) Due(id job.ID) unit.Time { return b.window(b.account(id)).End }
+
 // Held returns what a job's rentals take of its budget.
 func (b *Book) Held(id job.ID) unit.Money { return b.account(id).fleet.held }
 

@@ -13,7 +13,7 @@ func (e *Engine) dispatch() {
 	if e.offered.until <= e.now {
 		e.lapse()
 	}
-	if e.freed && e.loose && e.book.Ahead() {
+	if e.freed && e.loose && e.book.Ahead() && len(e.site.Pools) > 0 {
 		e.loose = e.hasten()
 		e.doDue()
 	}

@@ -153,6 +153,9 @@ func (e *Engine) ended(ev world.Ended) {
 	case job.Interrupted:
 		e.interrupted(g, ev.Result)
 	}
+	if ev.Result.Outcome == job.Reclaimed && g.Exposed {
+		e.shun(g)
+	}
 	kept := task
 	if at == 0 {
 		kept.Worked, g.Saved = max(task.Worked, g.Saved), 0
@@ -261,7 +264,7 @@ func (e *Engine) released(ev world.Released) {
 	r.steps[i].grants--
 
 	held := e.book.Release(g.ID)
-	e.freed, e.loose = true, e.loose || e.now < held.End && len(e.site.Pools) > 0
+	e.freed, e.loose = true, e.loose || e.now < held.End
 	if !e.book.WarmsUp(r.ID, i) {
 		e.disturb("a host could not be staged")
 	}

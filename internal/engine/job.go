@@ -252,6 +252,7 @@ func (e *Engine) finish(r *record) {
 		case child.State.Final():
 		case r.State == job.Done:
 			e.enqueueAll(child, e.now)
+			child.fleet.next = 0
 			e.review(child, true)
 			e.reconsider(child)
 		default:

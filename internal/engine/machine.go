@@ -67,8 +67,37 @@ func (e *Engine) giveBack(m *machine) {
 	if m.State != ledger.Returned {
 		e.leave(m, ledger.Returned)
 		e.orderMachine(m)
-		e.note(m, func(r *plan.Rental) { r.Span.End = min(r.Span.End, max(r.Span.Start, e.now)) })
+		e.note(m, func(r *plan.Rental) { r.Span.End = min(r.Span.End, max(r.Span.Start, e.now).Add(r.Offering.Stop)) })
 	}
+}
+
+// offerQuota lets the jobs that may be waiting for a pool's quota plan again, now that one of another's machines is gone.
+func (e *Engine) offerQuota(gone *machine) {
+	const most = 8 // jobs
+	var waiting []*record
+	looked := 0
+	for _, m := range e.book.Turns() {
+		if r := e.jobs[m.Job]; m.Machine == 0 && m.Pool == gone.Pool && m.Job != gone.Job && !slices.Contains(waiting, r) {
+			waiting = append(waiting, r)
+		}
+		if looked++; len(waiting) == most || looked == maxLooked {
+			break
+		}
+	}
+	for _, r := range waiting {
+		if len(r.grants) == 0 {
+			r.fleet.next = 0
+		}
+		if e.review(r, true); r.rides() && r.ride.course == broughtForward {
+			r.ride.news = r.fleet.tasks
+		}
+	}
+	for _, r := range e.riders {
+		if !r.State.Final() && len(r.grants) == 0 {
+			e.reconsider(r)
+		}
+	}
+	e.freed = true
 }
 
 // note brings a machine's rental up to date with its row, and changes it further.
@@ -147,7 +176,9 @@ func (e *Engine) gone(ev world.Gone) {
 		e.sight(m, e.now, false)
 	}
 	e.leave(m, ledger.Gone)
-	delete(e.machines, m.ID)
+	if delete(e.machines, m.ID); m.Billed {
+		e.offerQuota(m)
+	}
 	r := e.jobs[m.Job]
 	if r == nil {
 		return
@@ -272,7 +303,7 @@ func (e *Engine) rentals(plans map[job.ID]plan.Plan) []*plan.Rental {
 // only the checker may let more money be held. The longer a boot is overdue, the longer the wait for it is
 // taken to be, but never as long as for a new machine: when to give up is for cull to say.
 func (e *Engine) rentalOf(m *machine, planned *plan.Rental, staging unit.Duration) *plan.Rental {
-	o := &plan.Offering{MachineType: &site.MachineType{Name: m.Type}, Pool: m.Pool}
+	o := &plan.Offering{MachineType: &site.MachineType{Name: m.Type}, Pool: m.Pool, Cloud: -1}
 	c, found := e.site.CloudNamed(m.Pool)
 	if found {
 		cloud := &e.site.Clouds[c]

@@ -139,6 +139,14 @@ func (e *Engine) awaitsWork(r *record, m *book.Machine) bool {
 	return m.Works().End > e.now
 }
 
+// shun starts nothing more on the machines of a task that has been reclaimed, though they are not yet known to be gone.
+func (e *Engine) shun(g *grant) {
+	for _, share := range e.book.Granted(g.ID).Place {
+		e.book.Note(closed(e.book.Machine(g.Job, share.Rental).Rental))
+	}
+	e.reconsider(g.job)
+}
+
 // warned has the tasks on a spot machine save at the last moment before its reclaim, and lets none start there.
 func (e *Engine) warned(ev world.Warned) {
 	m := e.machines[ev.Machine]
@@ -148,7 +156,7 @@ func (e *Engine) warned(ev world.Warned) {
 	m.Doom, e.experience.Rests[m.source()] = max(ev.At, 1), ev.At
 	e.touchMachine(m)
 	if booked := e.book.Machine(m.Job, m.Rental); booked != nil {
-		e.book.Note(closed(booked.Rental))
+		e.book.Note(closed(booked.Until(min(booked.Span.End, max(ev.At, booked.Span.Start)))))
 		for _, s := range slices.Clone(booked.Granted) {
 			// A save that takes time may end just as the machine does.
 			end := ev.At.Add(min(1, e.book.CostsIn(s).Notice))

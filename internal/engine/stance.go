@@ -13,7 +13,7 @@ import (
 func (e *Engine) stance(j *job.Job, grants []*grant, fallback plan.Plan, outlets []outlet) *plan.Stance {
 	s := &plan.Stance{Now: e.now, Began: max(j.Submitted, j.Spec.Start), Due: unit.Never, Spare: j.Spec.Budget - j.Fleet.Spent - e.book.Held(j.ID)}
 	if j.Spec.Promised() {
-		_, s.Due = plan.Terms(e.site, j.Spec, j.Submitted)
+		s.Due = e.book.Due(j.ID)
 	}
 	for _, o := range outlets {
 		s.Zones, s.Boot = append(s.Zones, e.zone(o)), max(s.Boot, o.offering.Boot+e.site.Start)
@@ -27,6 +27,7 @@ func (e *Engine) stance(j *job.Job, grants []*grant, fallback plan.Plan, outlets
 			s.Stake = max(s.Stake, c.Limit)
 		}
 	}
+	s.Pace = paceOf(j)
 	e.measureWork(s, j, grants, fallback)
 	for i := 0; j.Unbacked() && i < len(j.Spec.Steps); i++ {
 		s.Whole = max(s.Whole, j.Spec.Steps[i].Limit)
@@ -84,6 +85,16 @@ func (e *Engine) measureWork(s *plan.Stance, j *job.Job, grants []*grant, fallba
 		s.Unsaved = min(unsaved, s.Left)
 		s.Left -= s.Unsaved
 	}
+}
+
+// paceOf returns the share of their limits that a job's tasks are expected to take.
+func paceOf(j *job.Job) float64 {
+	var likely, limits float64
+	for i := range j.Spec.Steps {
+		step := &j.Spec.Steps[i]
+		likely, limits = likely+float64(plan.Likely(step).Times(step.Tasks())), limits+float64(step.Limit.Times(step.Tasks()))
+	}
+	return min(1, j.Fleet.Pace()*likely/limits)
 }
 
 // hourly returns what a plan's rentals cost an hour, from the first launch to the last end.

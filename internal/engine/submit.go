@@ -55,7 +55,7 @@ func (e *Engine) submit(ev world.Submit, searches int) {
 func (e *Engine) admit(ev world.Submit, fitsOwn, ownFirst bool, searches int) world.Search {
 	q := admit.Question{
 		Room: &e.book.Room, Policy: e.policies.Admission, Fleet: e.policies.Fleet, Offerings: e.offerings(ev.Spec, ev.Quote),
-		Now: e.now, Job: e.lastJob + 1, Spec: ev.Spec, Ready: e.book.Ready(ev.Spec),
+		Now: e.now, Job: e.lastJob + 1, Spec: ev.Spec, Ready: e.readyFor(ev.Spec),
 	}
 	if !ev.Spec.Promised() {
 		q.SpotCost = e.spotCost(ev.Spec, q.Offerings)
@@ -205,9 +205,11 @@ func (e *Engine) accept(ev world.Submit, alias job.ID, p admit.Proposal) bool {
 		outlets = e.outlets(ev.Spec, e.offerings(ev.Spec, ev.Quote))
 		j.Fleet.Rides = j.Unbacked() || patient && len(p.Change.AddRentals) > 0 && len(outlets) > 0
 	}
+	hurried := e.hurryParents(ev.Spec, p.Change.Add)
 	if !j.Booked() {
 		e.book.Open(j, due)
 	} else if change, err := guard.Accept(e.book, e.now, j, due.Add(p.Leeway), alias, p.Change); err != nil {
+		hurried.revert(e.book)
 		return false
 	} else {
 		p.Change = change
@@ -222,9 +224,11 @@ func (e *Engine) accept(ev world.Submit, alias job.ID, p admit.Proposal) bool {
 	if answer.DoneBy = j.DoneBy; ev.Quote {
 		e.book.Revert(p.Change)
 		e.book.Close(j.ID)
+		hurried.revert(e.book)
 	} else {
 		answer.Job, answer.Moved, e.lastJob = j.ID, e.moved(p.Change, j.ID), j.ID
 		e.begin(j, p, answer.Moved > 0)
+		e.keepHurried(hurried)
 	}
 	e.answer(answer)
 	return true

@@ -77,7 +77,7 @@ func (p *problem) slowness(k *kind, o *plan.Offering) float64 {
 
 // choices returns the types to try when a machine is launched for a task. Of those in each cloud that are
 // nearest to a size and no smaller, they are the cheapest for such tasks, the cheapest for the whole job, the
-// fastest and, since any of those may be resting, the cheapest that can be had soonest.
+// fastest, the cheapest that can be had soonest, since the others may be resting, and the cheapest for one task alone.
 func (p *problem) choices(k *kind, size unit.CPUs) []*model {
 	rung, _ := slices.BinarySearch(p.sizes, size)
 	if k.choices == nil {
@@ -94,8 +94,8 @@ func (p *problem) choices(k *kind, size unit.CPUs) []*model {
 				largest = max(largest, l.Size.CPUs)
 			}
 		}
-		var best [4]*plan.Offering
-		least := [4]float64{math.MaxFloat64, math.MaxFloat64, math.MaxFloat64, math.MaxFloat64}
+		var best [5]*plan.Offering
+		least := slices.Repeat([]float64{math.MaxFloat64}, len(best))
 		floor := min(size, largest)
 		for _, l := range p.catalog {
 			if l.Cloud != cloud || l.Size.CPUs < floor || !l.Suits(k.Step) {
@@ -103,9 +103,9 @@ func (p *problem) choices(k *kind, size unit.CPUs) []*model {
 			}
 			// A larger machine is harder to fill, so it must be cheaper by a margin.
 			bulk, slowness := 1+bulkMargin*float64(l.Size.CPUs)/float64(max(floor, k.Need.CPUs)), p.slowness(k, l.Offering)
-			alone := rateOf(l.Offering) * slowness / float64(l.Size.Holds(k.Need)) * bulk
+			full := rateOf(l.Offering) * slowness / float64(l.Size.Holds(k.Need)) * bulk
 			rest := float64(max(0, l.From.Sub(p.Now)))
-			for i, figure := range [4]float64{alone, l.whole * bulk, slowness*speedFirst + alone, rest*speedFirst + alone} {
+			for i, figure := range [len(best)]float64{full, l.whole * bulk, slowness*speedFirst + full, rest*speedFirst + full, rateOf(l.Offering) * slowness} {
 				if figure < least[i] {
 					best[i], least[i] = l.Offering, figure
 				}

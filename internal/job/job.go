@@ -55,6 +55,14 @@ type Fleet struct {
 	Cost   unit.Money `json:"cost,omitempty"`
 }
 
+// Pace returns how much longer than expected the job's tasks have taken.
+func (f *Fleet) Pace() float64 {
+	if f.Took == 0 {
+		return 1
+	}
+	return float64(f.Took) / float64(f.Expected)
+}
+
 // Target returns when the job's plan should end: by its promise, or else its aim, or Never.
 func (j *Job) Target() unit.Time {
 	switch {

@@ -55,10 +55,7 @@ func NewDemand(room *Room, now unit.Time, j *job.Job, offerings []*Offering, cos
 			d.Offerings = append(d.Offerings, room.Experience.rested(o, now))
 		}
 	}
-	pace := 1.0
-	if j.Fleet.Took > 0 {
-		pace = float64(j.Fleet.Took) / float64(j.Fleet.Expected)
-	}
+	pace := j.Fleet.Pace()
 	learned := map[string]map[string]float64{"": nil}
 	for i := range d.Work {
 		step := &j.Spec.Steps[i]

@@ -23,6 +23,7 @@ type Stance struct {
 
 	Whole, Left unit.Duration // how long its work takes without a break: all of it, and what is not yet done
 	Unsaved     unit.Duration // of what is done, how much a reclaim would lose
+	Pace        float64       // the share of those times that its tasks are expected to take
 	Stake       unit.Duration // if its tasks cannot save, how long each takes; otherwise zero
 
 	Boot, Save, Restore unit.Duration

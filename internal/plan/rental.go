@@ -86,7 +86,7 @@ func (r *Rental) Held() unit.Money {
 type Offering struct {
 	*site.MachineType
 	Pool  string
-	Cloud int           // its index in the site
+	Cloud int           // its index in the site; -1 for a machine whose pool has been removed
 	Boot  unit.Duration // from a launch until it can work for the job, staging and set-up included
 	Stop  unit.Duration
 	Bid   unit.Money // zero, unless it is for spot machines; its tariff is then at this price

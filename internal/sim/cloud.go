@@ -28,6 +28,7 @@ type Machine struct {
 	due     unit.Time // of its launch or its boot, whichever is to come
 	warning unit.Time // when its reclaim is announced, if that is to come
 	market  site.Market
+	leaving bool
 	fate    launchFate
 	skew    unit.Duration // of the clock in which its life is reported
 	journal []world.Event
@@ -65,6 +66,18 @@ func (c *clouds) do(order world.Order) {
 		}
 		c.agenda.Push(m.next(), m)
 	} else {
+		c.giveBack(m)
+	}
+}
+
+// giveBack ends a machine once it has stopped, or as its funding does if that is sooner.
+func (c *clouds) giveBack(m *Machine) {
+	h := c.hosts
+	cloud, _ := h.site.CloudNamed(m.Pool)
+	if lag := h.scene.lag(h.site.Clouds[cloud].Stop); lag > 0 && m.Billed {
+		m.Funded, m.leaving = min(m.Funded, h.now.Sub(m.Life.Start)+lag), true
+		c.agenda.Push(m.next(), m)
+	} else {
 		c.end(m, ledger.GivenBack)
 	}
 }
@@ -95,6 +108,8 @@ func (c *clouds) step() {
 	case m.warning == h.now:
 		m.warning = unit.Never
 		c.report(m, world.Warned{Machine: m.ID, At: m.Doom.Add(h.skew)})
+	case m.Life.Start.Add(m.Funded) == h.now && m.leaving:
+		c.end(m, ledger.GivenBack)
 	case m.Life.Start.Add(m.Funded) == h.now:
 		c.end(m, ledger.Unfunded)
 	default:
