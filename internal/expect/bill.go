@@ -1,6 +1,7 @@
 package expect
 
 import (
+	"cmp"
 	"math"
 
 	"charter/internal/plan"
@@ -23,6 +24,9 @@ func spotBill(z *plan.Zone, life unit.Span, reclaimed bool) unit.Money {
 	}
 	return z.Bill(life.Start, int64(paid/z.Tariff.Unit), z.Tariff.Unit, z.Bid, z.Tariff.Hourly)
 }
+
+// fleet returns how many machines a job has in a zone while it works. Zone.Machines is a mean over its whole limits.
+func fleet(s *plan.Stance, z *plan.Zone) float64 { return z.Machines / cmp.Or(s.Pace, 1) }
 
 func times(amount unit.Money, factor float64) unit.Money {
 	return unit.Money(math.Round(float64(amount) * factor))

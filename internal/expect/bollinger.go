@@ -10,6 +10,9 @@ import (
 // mean of what each estimated interval would have taken, with bands of two standard deviations. It is for the zone
 // that the job is in, or else the one where it would be cheapest. It returns false with fewer than two intervals.
 func Bollinger(s *plan.Stance) (best Expectation, found bool) {
+	if s.Began > s.Now {
+		return later(s, Bollinger)
+	}
 	for i := range s.Zones {
 		if s.Spot != plan.None && i != s.In {
 			continue
@@ -24,7 +27,7 @@ func Bollinger(s *plan.Stance) (best Expectation, found bool) {
 func bollingerIn(s *plan.Stance, z *plan.Zone) (Expectation, bool) {
 	var finishes []unit.Time
 	var costs []unit.Money
-	for _, interval := range z.Intervals(s.Now, z.Bid, s.Left) {
+	for _, interval := range z.Intervals(s.Now, z.Bid, likely(s)) {
 		var cost unit.Money
 		var overhead unit.Duration
 		if s.Spot == plan.None {
@@ -37,9 +40,9 @@ func bollingerIn(s *plan.Stance, z *plan.Zone) (Expectation, bool) {
 			}
 		}
 		finishes = append(finishes, s.Now.Add(interval.Length()+overhead))
-		costs = append(costs, times(cost, z.Machines*float64(s.Left+overhead)/float64(s.Left)))
+		costs = append(costs, times(cost, fleet(s, z)*float64(likely(s)+overhead)/float64(likely(s))))
 	}
-	return Expectation{bands(finishes, s.Now.Add(s.Left)), bands(costs, 0)}, len(costs) >= 2
+	return Expectation{bands(finishes, s.Now.Add(likely(s))), bands(costs, 0)}, len(costs) >= 2
 }
 
 // bands returns the weighted mean of some values with its Bollinger bands, of which the lower stops at a floor.

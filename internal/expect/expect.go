@@ -4,6 +4,7 @@
 package expect
 
 import (
+	"cmp"
 	"math"
 	"slices"
 
@@ -39,6 +40,9 @@ func Range(s *plan.Stance, policies plan.Policies) (Expectation, bool) {
 	if len(s.Zones) == 0 || s.Left <= 0 {
 		return Expectation{}, false
 	}
+	if s.Began > s.Now {
+		return later(s, func(s *plan.Stance) (Expectation, bool) { return Range(s, policies) })
+	}
 	studied := *s
 	if study := policies.Market.Choose(s).Study; study != nil {
 		studied.Memo = study() // it serves all the replays, which have no time for more
@@ -53,7 +57,7 @@ func Range(s *plan.Stance, policies plan.Policies) (Expectation, bool) {
 	if len(finishes) == 0 {
 		return Expectation{}, false
 	}
-	fits := float64(source.history) / float64(max(band(finishes, tail).Mean.Sub(s.Now), s.Left))
+	fits := float64(source.history) / float64(max(band(finishes, tail).Mean.Sub(s.Now), likely(s)))
 	if fits < leastFits {
 		return Expectation{}, false
 	}
@@ -61,12 +65,28 @@ func Range(s *plan.Stance, policies plan.Policies) (Expectation, bool) {
 	return e.blurred(s), e.Finish.High < source.until
 }
 
+// later returns what to expect of a job that may not start yet. It is taken to meet the market as it is now.
+func later(s *plan.Stance, expect func(*plan.Stance) (Expectation, bool)) (Expectation, bool) {
+	now, wait := *s, s.Began.Sub(s.Now)
+	if now.Began = s.Now; s.Due != unit.Never {
+		now.Due = s.Due.Add(-wait)
+	}
+	e, known := expect(&now)
+	e.Finish = Band[unit.Time]{e.Finish.Low.Add(wait), e.Finish.Mean.Add(wait), e.Finish.High.Add(wait)}
+	return e, known
+}
+
+// likely returns how long a job is expected to work yet, which may be less than its limits allow.
+func likely(s *plan.Stance) unit.Duration {
+	return unit.Duration(math.Ceil(float64(s.Left) * cmp.Or(s.Pace, 1)))
+}
+
 // blurred widens the ranges by a save or a boot either way, since the replay's rules are no finer than that.
 // They stay within the job's promise.
 func (e Expectation) blurred(s *plan.Stance) Expectation {
 	blur := max(s.Save, s.Boot)
-	e.Finish.Low, e.Finish.High = max(e.Finish.Low.Add(-blur), s.Now.Add(s.Left)), min(e.Finish.High.Add(blur), s.Due)
-	part := float64(blur) / float64(s.Left+blur)
+	e.Finish.Low, e.Finish.High = max(e.Finish.Low.Add(-blur), s.Now.Add(likely(s))), min(e.Finish.High.Add(blur), s.Due)
+	part := float64(blur) / float64(likely(s)+blur)
 	e.Cost.Low, e.Cost.High = times(e.Cost.Low, 1-part), times(e.Cost.High, 1+part)
 	if s.Hourly > 0 { // or else the job is not sure to finish within its budget
 		most := onDemandTariff(s).Bill(s.Boot+s.Restore+s.Left+s.Unsaved) + s.Spare

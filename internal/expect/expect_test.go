@@ -131,6 +131,18 @@ func TestRangeIsAtTodaysPrices(t *testing.T) {
 	}
 }
 
+func TestExpectationsFollowTheEstimateAndTheStart(t *testing.T) {
+	s := job(spells(-30 * unit.Day))
+	s.Pace, s.Zones[0].Machines, s.Began, s.Due = 0.5, 0.5, unit.Time(unit.Day), s.Due.Add(unit.Day)
+	replayed, _ := Range(s, defaults)
+	bands, _ := Bollinger(s)
+	for _, e := range []Expectation{replayed, bands} {
+		if e.Finish.Mean != s.Began.Add(s.Boot+5*hour) || e.Cost.Mean != 5_100_000 {
+			t.Errorf("got %v, want a boot and 5 hours from the start, for $5.10", e)
+		}
+	}
+}
+
 func TestTooLittleHistoryGivesNoRange(t *testing.T) {
 	neverUp := job(spells(-30*unit.Day, hour))
 	neverUp.Due, neverUp.Hourly = unit.Never, 0

@@ -31,17 +31,18 @@ type replay struct {
 	on             *machine  // where the task is, or nil
 	resumes        unit.Time // when its save or restore ends
 	saving, final  bool
+	unneeded       unit.Duration // the part of Left that its tasks are not expected to take
 	spent, funds   unit.Money
 }
 
 // run returns how a job ends in a future, which is cut off at a time.
 func run(s *plan.Stance, market plan.Market, h habit, future []course, until unit.Time) outcome {
-	r := &replay{Stance: *s, market: market, habit: h, future: future, resumes: s.Now}
+	r := &replay{Stance: *s, market: market, habit: h, future: future, resumes: s.Now, unneeded: s.Left - likely(s)}
 	r.Zones = slices.Clone(s.Zones)
 	r.resume(&r.spot, s.Spot)
 	r.resume(&r.onDemand, s.OnDemand)
 	r.funds = s.Spare + r.reserve()
-	for r.Left > 0 && r.Now < until {
+	for r.Left > r.unneeded && r.Now < until {
 		next := min(r.observe(), until)
 		r.settle()
 		next = min(next, r.choose())
@@ -121,7 +122,7 @@ func (r *replay) bill(m *machine) unit.Money {
 		return onDemandTariff(&r.Stance).Bill(life.Length())
 	}
 	z := &r.Zones[r.In]
-	return times(spotBill(z, life, !z.At(r.Now).Open(z.Bid)), z.Machines*r.future[r.In].level)
+	return times(spotBill(z, life, !z.At(r.Now).Open(z.Bid)), fleet(&r.Stance, z)*r.future[r.In].level)
 }
 
 // leave has the task save and stop, and gives up its machine.
@@ -210,9 +211,9 @@ func (r *replay) lastLaunch(redo unit.Duration) unit.Time {
 // stint returns the least time on spot machines that the guard finds worth while.
 func (r *replay) stint() unit.Duration { return max(unit.Minute, r.Save) + r.Save }
 
-// affords reports whether the money left over would pay for some more time on demand.
+// affords reports whether the money left over would pay for some more time on demand, if it has to.
 func (r *replay) affords(d unit.Duration) bool {
-	return r.Spare >= onDemandTariff(&r.Stance).For(d)
+	return r.Hourly == 0 || r.Spare >= onDemandTariff(&r.Stance).For(d)
 }
 
 func (r *replay) mayTrySpot() bool {
@@ -272,7 +273,7 @@ func (r *replay) advance(to unit.Time) {
 		}
 	}
 	if r.on != nil && r.Now >= r.resumes {
-		work := min(to.Sub(r.Now), r.Left)
+		work := min(to.Sub(r.Now), r.Left-r.unneeded)
 		if r.Stake > 0 {
 			work = min(work, r.Stake-r.Unsaved%r.Stake)
 		}

@@ -11,7 +11,7 @@ type Forecast struct{}
 
 // Choose implements plan.Market.
 func (Forecast) Choose(s *plan.Stance) plan.Choice {
-	if s.Due == unit.Never {
+	if s.Due == unit.Never || pricedOut(s) {
 		return atOnce(s)
 	}
 	c := keep(s)

@@ -3,8 +3,10 @@ package market
 import (
 	"cmp"
 	"math"
+	"slices"
 
 	"charter/internal/plan"
+	"charter/internal/price"
 	"charter/internal/unit"
 )
 
@@ -81,6 +83,13 @@ func share(z *plan.Zone, at unit.Time) float64 {
 
 // limit returns the price below which a zone is of use.
 func limit(z *plan.Zone) unit.Money { return min(z.Bid, cmp.Or(z.Par, z.Bid)) }
+
+// pricedOut reports whether no zone has ever had a price that is of use, so that there is nothing to wait for.
+func pricedOut(s *plan.Stance) bool {
+	return !slices.ContainsFunc(s.Zones, func(z plan.Zone) bool {
+		return len(z.Points) == 0 || slices.ContainsFunc(z.Points, func(p price.Point) bool { return p.Price < limit(&z) })
+	})
+}
 
 // upSince returns from when a zone that is open now is known to have been so.
 func upSince(z *plan.Zone, now unit.Time) unit.Time {
