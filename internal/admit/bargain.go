@@ -53,6 +53,9 @@ func (q Question) bargains(d plan.Demand) (reason string, all []bargain) {
 	if len(d.Offerings) == 0 && len(d.Live) == 0 && q.Spec.Promised() {
 		return "only spot machines can be rented for it, and they back no promise; leave out its deadline or start", nil
 	}
+	if len(d.Offerings) == 0 && len(d.Live) == 0 && q.SpotCost == 0 {
+		return "only spot machines can be rented for it, and no market that could run all of it has been seen below its bid", nil
+	}
 	if affordable && cheapest.Budget > q.Spec.Budget {
 		reason, all = fmt.Sprintf("renting costs %v at the time limits", cheapest.Budget), append(all, cheapest)
 	} else if affordable {

@@ -70,13 +70,13 @@ func solve(search func(*plan.Demand) (plan.Solution, bool), d plan.Demand) (plan
 }
 
 // rentAtOnce plans a job that has no deadline: for the soonest end within its budget or, unless that is its
-// goal, for the cheapest that takes at most a quarter longer. If it can rent nothing on demand, spot machines alone may do.
+// goal, for the cheapest that takes at most a quarter longer. If neither on-demand machines nor own hosts can run it,
+// spot machines alone may do.
 func (q Question) rentAtOnce(d plan.Demand) Proposal {
 	goal := d.Goal
 	d.Goal = job.Soonest
 	solution, found := solve(fleet.Search, d)
-	waits := !found || len(solution.Rentals) == 0 && slices.MinFunc(solution.Segments, plan.ByStart).Span.Start > max(d.Now, d.Opens)
-	if waits && q.SpotCost > 0 && q.SpotCost <= q.Spec.Budget {
+	if !found && !Owned(q.Room.Site, q.Spec) && q.SpotCost > 0 && q.SpotCost <= q.Spec.Budget {
 		return Proposal{Found: true, Aim: unit.Never, Outlook: plan.Outlook{Cost: q.SpotCost}}
 	}
 	if !found {

@@ -33,6 +33,7 @@ type stepAccount struct {
 	slots    int                // how many tasks waiting sees through to their end
 	back     int                // granted tasks that are booked to be cut, and so to wait again
 	backBy   unit.Time          // none of those leaves later
+	rented   int                // how many of those slots are on rented machines
 	resuming int                // waiting segments that count on saved work
 	throttle *calendar.Calendar // nil unless the step has one
 }
@@ -75,7 +76,6 @@ func (a *account) firstStart() unit.Time {
 	return first
 }
 
-// saved returns the least work that is counted on of any of a step's tasks that wait, or are booked to wait again.
 func (b *Book) saved(a *account, i int) unit.Duration {
 	p, least := &a.job.Progress[i], unit.Duration(unit.Never)
 	for _, task := range p.Again {

@@ -157,7 +157,7 @@ func (b *Book) Unbook(id job.ID) {
 }
 
 // Trim frees the slots that a step has no use for, now that one of its tasks has ended or come back:
-// the latest, while there are too many, or all, if they count on work that was not saved.
+// the latest, rented ones first, while there are too many, or all, if they count on work that was not saved.
 func (b *Book) Trim(id job.ID, step int) {
 	a := b.account(id)
 	if a.lease = nil; a.job.Spec.Steps[step].Tasks() == 1 && (a.surplus(step) > 0 || !b.follows(a, step)) || a.steps[step].resuming > 0 && !b.follows(a, step) {
@@ -167,7 +167,11 @@ func (b *Book) Trim(id job.ID, step int) {
 	}
 	for a.surplus(step) > 0 {
 		waiting := a.steps[step].waiting
-		last := waiting[len(waiting)-1]
+		n := len(waiting) - 1
+		for a.steps[step].rented > 0 && !waiting[n].Place.Rented() {
+			n--
+		}
+		last := waiting[n]
 		rest := last.WithoutLast()
 		if last.Slots() <= a.surplus(step) {
 			rest = nil
@@ -184,7 +188,9 @@ func (b *Book) editRoom(s *plan.Segment, edit plan.Edit) (*account, *stepAccount
 	a := b.account(s.Job)
 	step := &a.steps[s.Step]
 	if b.edits++; s.Place.Rented() {
-		b.editMachines(a, s, edit)
+		if b.editMachines(a, s, edit); s.Grant == 0 {
+			step.rented -= int(edit) * s.Slots()
+		}
 	}
 	if b.Room.Edit(s, a.job.Spec.Steps[s.Step].Need, edit); s.Grant == 0 && s.From > 0 {
 		step.resuming -= int(edit)

@@ -56,6 +56,15 @@ func (b *Book) WarmsUp(id job.ID, step int) bool { return b.account(id).warmsUp(
 // Due returns when a job's slots must end, for its own terms and for the jobs that follow it.
 func (b *Book) Due(id job.ID) unit.Time { return b.window(b.account(id)).End }
 
+// Saved returns the least work that is counted on of any of a step's tasks that wait, or are booked to wait again.
+func (b *Book) Saved(id job.ID, step int) unit.Duration { return b.saved(b.account(id), step) }
+
+// Renting returns how many of a step's waiting tasks have their slots on rented machines.
+func (b *Book) Renting(id job.ID, step int) int {
+	s := &b.account(id).steps[step]
+	return max(0, s.rented-s.back)
+}
+
 // Held returns what a job's rentals take of its budget.
 func (b *Book) Held(id job.ID) unit.Money { return b.account(id).fleet.held }
 

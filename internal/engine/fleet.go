@@ -21,6 +21,9 @@ type fleetState struct {
 	searching    bool
 	ended, tasks int // since the last plan, and in all
 
+	lastType string // on which a task has finished
+	mixed    bool   // and it was not the first
+
 	overruled bool // the last moves of a policy that steers were not allowed
 }
 
@@ -113,16 +116,25 @@ func (e *Engine) learn(g *grant, took unit.Duration) {
 	r, step := g.job, &g.job.Spec.Steps[g.Step]
 	expected, learned := g.Speed.Scale(plan.Likely(step)), 1.0
 	if where := e.book.Granted(g.ID).Place; where.Rented() && step.Profile != "" {
-		o := e.book.Machine(r.ID, where[0].Rental).Offering
-		learned = e.experience.Learned(step.Profile, o)
-		for _, trial := range [...]plan.Trial{{Profile: step.Profile, Type: o.Name}, {Profile: step.Profile}} {
-			pace := e.experience.Paces[trial]
-			pace = plan.Pace{Tasks: pace.Tasks + 1, Took: pace.Took + took, Expected: pace.Expected + expected}
-			e.experience.Paces[trial] = pace
-			e.out.Records.Paces = append(e.out.Records.Paces, world.PaceRecord{Trial: trial, Pace: pace})
+		o, f := e.book.Machine(r.ID, where[0].Rental).Offering, &r.fleet
+		learned, f.mixed, f.lastType = e.experience.Learned(step.Profile, o), f.mixed || f.lastType != "" && f.lastType != o.Name, o.Name
+		// Users pad their limits unequally, which would look like speed. So a limit tells only among the types of one job.
+		if step.Estimate > 0 {
+			e.notePace(step.Profile, o.Name, took, expected)
+		} else if f.mixed {
+			e.notePace(step.Profile, o.Name, took, max(1, unit.Duration(float64(expected)*r.Fleet.Pace())))
 		}
 	}
 	r.Fleet.Took, r.Fleet.Expected = r.Fleet.Took+took, r.Fleet.Expected+max(1, unit.Duration(float64(expected)*learned))
+}
+
+func (e *Engine) notePace(profile, machineType string, took, expected unit.Duration) {
+	for _, trial := range [...]plan.Trial{{Profile: profile, Type: machineType}, {Profile: profile}} {
+		pace := e.experience.Paces[trial]
+		pace = plan.Pace{Tasks: pace.Tasks + 1, Took: pace.Took + took, Expected: pace.Expected + expected}
+		e.experience.Paces[trial] = pace
+		e.out.Records.Paces = append(e.out.Records.Paces, world.PaceRecord{Trial: trial, Pace: pace})
+	}
 }
 
 // offerings returns what could be rented for a job, or be quoted for it.

@@ -19,6 +19,9 @@ type market struct {
 	sightings []price.Point
 }
 
+// latest returns how the market stands, even if the provider's clock is ahead.
+func (m *market) latest() price.Point { return m.series.At(unit.Never) }
+
 func (e *Engine) market(source plan.Source) *market {
 	m := e.markets[source]
 	if m == nil {
@@ -102,7 +105,7 @@ func (e *Engine) outlets(spec *job.Spec, offerings []*plan.Offering) []outlet {
 	}
 	var outlets []outlet
 	for _, m := range e.marketsInOrder {
-		if o, found := spot[plan.Source{Pool: m.source.Pool, Type: m.source.Type}]; found {
+		if o, found := spot[plan.Source{Pool: m.source.Pool, Type: m.source.Type}]; found && !m.hopeless(e.now, o.offering.Bid) {
 			o.market, o.par = m, unit.Money(cheapest/o.effort+0.5)-o.offering.Extras
 			outlets = append(outlets, o)
 		}
@@ -150,7 +153,7 @@ func effortOn(o *plan.Offering, loads []load) (hours float64) {
 
 // zone returns a market as a policy sees it.
 func (e *Engine) zone(o outlet) plan.Zone {
-	spot, now := e.site.Clouds[o.offering.Cloud].Spot, o.series.At(e.now)
+	spot, now := e.site.Clouds[o.offering.Cloud].Spot, o.latest()
 	tariff := o.offering.Tariff
 	tariff.Hourly = o.offering.Extras
 	return plan.Zone{
@@ -164,18 +167,36 @@ func (e *Engine) restsUntil(o outlet) unit.Time {
 	return max(e.experience.Rests[o.source], e.experience.Rests[plan.Source{Pool: o.source.Pool}])
 }
 
-// spotCost returns about what a job would cost on spot machines alone at today's prices, or zero if it cannot run so.
+// spotCost returns about what budget a job takes on spot machines alone at today's prices, or zero if it cannot run so.
 func (e *Engine) spotCost(spec *job.Spec, offerings []*plan.Offering) unit.Money {
 	var least unit.Money
 	for _, o := range e.outlets(spec, offerings) {
-		if slices.ContainsFunc(plan.Shapes(spec), func(step *job.Step) bool { return !o.offering.Runs(e.site, step) }) {
-			return 0
+		tariff, held := e.today(o), unit.Money(0)
+		for i := range spec.Steps {
+			step := &spec.Steps[i]
+			if !o.offering.Runs(e.site, step) {
+				return 0
+			}
+			// While a task runs, its machines are held at the bid.
+			_, stays := stay(new(plan.CostsOf(e.site, step, job.Evidence{}).Rented(o.offering.Speed(step))), 0)
+			life := o.offering.Boot + e.site.Start + stays + o.offering.Stop
+			held = max(held, (o.offering.Tariff.Bill(life)-tariff.For(stays))*unit.Money(step.Nodes))
 		}
-		tariff := o.offering.Tariff
-		tariff.Hourly = min(o.series.At(e.now).Price, o.offering.Bid) + o.offering.Extras
-		// A machine's first hours are held at the bid.
-		cost := max(tariff.Bill(o.offering.Boot+unit.Duration(o.effort*float64(unit.Hour))), o.offering.Tariff.Bill(o.offering.Boot+10*unit.Minute))
+		cost := held + tariff.Bill(unit.Duration(o.effort*float64(unit.Hour)))
 		least = min(cmp.Or(least, cost), cost)
 	}
 	return least
+}
+
+// today returns the tariff of a market at its present price.
+func (e *Engine) today(o outlet) price.Tariff {
+	tariff := o.offering.Tariff
+	tariff.Hourly = min(o.latest().Price, o.offering.Bid) + o.offering.Extras
+	return tariff
+}
+
+// hopeless reports whether a market has been watched for a day or more, and its price has never been below a bid.
+func (m *market) hopeless(now unit.Time, bid unit.Money) bool {
+	points := m.series.Points
+	return len(points) > 0 && now.Sub(points[0].At) >= unit.Day && !slices.ContainsFunc(points, func(p price.Point) bool { return p.Price < bid })
 }

@@ -30,11 +30,10 @@ func (e *Engine) readyFor(spec *job.Spec) unit.Time {
 	if len(parents) == 0 || !spec.Promised() {
 		return e.book.Ready(spec)
 	}
-	atOnce := *spec
-	atOnce.Kind, atOnce.Start, atOnce.After = job.Immediate, 0, slices.DeleteFunc(slices.Clone(spec.After), func(id job.ID) bool { return slices.Contains(parents, e.jobs[id]) })
-	_, shortest := plan.Terms(e.site, &atOnce, e.now)
+	others := *spec
+	others.After = slices.DeleteFunc(slices.Clone(spec.After), func(id job.ID) bool { return slices.Contains(parents, e.jobs[id]) })
 	_, due := plan.Terms(e.site, spec, e.now)
-	ready, wanted := max(plan.Opens(e.site, spec), e.book.Ready(&atOnce)), due.Add(-shortest.Sub(e.now)*room-unit.Hour/4)
+	ready, wanted := e.book.Ready(&others), due.Add(-plan.Shortest(e.site, spec).Times(room)-unit.Hour/4)
 	for _, r := range parents {
 		soonest := e.now.Add(r.ride.length + r.ride.length/8 + unit.Minute)
 		ready = max(ready, min(e.book.End(r.ID), max(soonest, wanted)))

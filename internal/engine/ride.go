@@ -87,8 +87,8 @@ func (e *Engine) rideMarket(r *record) {
 	changed := !f.current
 	wake := e.choose(r)
 	// Spot machines are of no use to a job that must first do something that cannot run on them.
-	pinned, early := e.pinned(r), false
-	if f.course == broughtForward && (f.choice.Spot || !f.choice.OnDemand) {
+	pinned, leaving, early := e.pinned(r), f.course == broughtForward && (f.choice.Spot || !f.choice.OnDemand), false
+	if leaving {
 		var until unit.Time
 		until, early = e.dwell(r)
 		f.barred = max(f.barred, until)
@@ -97,15 +97,17 @@ func (e *Engine) rideMarket(r *record) {
 	onDemand := !spot && (f.choice.OnDemand || pinned)
 	if spot && f.choice.OnDemand && f.course != putOff && !e.holds(r, true, ledger.Up) {
 		// It works on demand until they are up, unless the quota has no room for both.
-		onDemand = e.holds(r, true, "") || e.launchSpot(r, unit.Never) || r.fleet.tasks == 1
+		onDemand = e.holds(r, true, "") || !e.canWait(r) || e.launchSpot(r, unit.Never) || r.fleet.tasks == 1
 	}
 	switch {
 	case r.Unbacked():
 		f.course, f.until = putOff, unit.Never
-	case onDemand || !e.putOff(r):
+	case onDemand || !e.putOff(r, spot):
 		e.bringForward(r)
 	case early:
 		f.fickle++
+	case leaving:
+		f.fickle /= 2
 	}
 	if f.course == putOff && spot {
 		if e.startOnSpot(r); changed || f.launchAt <= e.now {
@@ -213,13 +215,13 @@ func (e *Engine) line(r *record, i int) {
 	}
 }
 
-// pinned reports whether a job has a task ready that its spot markets cannot run.
+// pinned reports whether a job has a task ready that is to be rented for, and that its spot markets cannot run.
 func (e *Engine) pinned(r *record) bool {
 	f := r.ride
 	for len(f.pins) > 0 && r.Waiting(f.pins[0]) == 0 {
 		f.lined[f.pins[0]], f.pins = false, f.pins[1:]
 	}
-	return slices.ContainsFunc(f.pins, func(i int) bool { return e.ready(r, i) })
+	return slices.ContainsFunc(f.pins, func(i int) bool { return e.ready(r, i) && e.book.Renting(r.ID, i) > 0 })
 }
 
 // holds reports whether a job has a machine of a market in a state or, with none given, at all.
@@ -234,7 +236,7 @@ func (e *Engine) holds(r *record, spot bool, state ledger.State) bool {
 func (r *record) due(times int) bool { return r.ride.news*times >= r.fleet.tasks }
 
 // putOff has the guard put off a job's plan, or further off, and reports whether it is off.
-func (e *Engine) putOff(r *record) bool {
+func (e *Engine) putOff(r *record, forSpot bool) bool {
 	f := r.ride
 	near := f.until.Sub(e.now) < f.length/4
 	if f.course == putOff && !r.due(replans) && (!near || !r.due(10*replans)) || f.course == broughtForward && f.barred > e.now {
@@ -243,7 +245,7 @@ func (e *Engine) putOff(r *record) bool {
 	notBefore := f.until
 	if f.course != putOff {
 		// To leave on-demand machines, or to keep them from being launched, there must be time to do something else.
-		notBefore = e.now.Add(1 + e.leastStay(r))
+		notBefore = e.now.Add(1 + e.leastStay(r, forSpot))
 	}
 	until, change, err := guard.PutOff(e.book, e.now, r.Job, notBefore)
 	switch f.news = 0; {
@@ -267,14 +269,25 @@ func (e *Engine) putOff(r *record) bool {
 // recallTime is how long the provider has to confirm that on-demand machines will end sooner.
 const recallTime = 2 * unit.Minute
 
-// leastStay returns how long a job that holds machines on demand would have to be off them, for that to be of use.
-func (e *Engine) leastStay(r *record) (least unit.Duration) {
+// leastStay returns how long a job's plan must be able to wait, for that to be of use: for its tasks to leave their
+// on-demand machines and, if it is for spot machines, to get something done on those.
+func (e *Engine) leastStay(r *record, forSpot bool) (least unit.Duration) {
 	for _, g := range r.grants {
 		if c := e.book.Costs(r.ID, g.Step); !g.Exposed && g.Machines != nil {
 			least = max(least, 2*c.LastCall()+c.Move+c.Restore+c.Stretch())
 		}
 	}
+	if f := r.ride; forSpot && !e.holds(r, true, "") && f.choice.Zone >= 0 && f.choice.Zone < len(f.outlets) {
+		o := f.outlets[f.choice.Zone].offering
+		least = max(least, o.Boot+e.site.Start+e.wants(r, o, nil).stay+o.Stop)
+	}
 	return least
+}
+
+// canWait reports whether a job on demand has the slack to move to spot machines.
+func (e *Engine) canWait(r *record) bool {
+	rented := slices.DeleteFunc(e.segments(r), func(s *plan.Segment) bool { return !s.Place.Rented() })
+	return e.book.Due(r.ID).Sub(plan.End(rented)) > e.leastStay(r, true)
 }
 
 // bringForward has the guard start a job's plan now, and keeps that up to date as tasks beat their limits.
@@ -294,7 +307,7 @@ func (e *Engine) bringForward(r *record) {
 }
 
 // dwell returns until when a job stays on demand, whatever its policy says. A launch is money spent, so each time
-// that it has left before its machines had worked for as long as they booted, it stays twice as long the next.
+// that it has left as soon as it could, it stays twice as long the next.
 // And it uses the time that they are paid for.
 func (e *Engine) dwell(r *record) (until unit.Time, early bool) {
 	f := r.ride
@@ -308,9 +321,14 @@ func (e *Engine) dwell(r *record) (until unit.Time, early bool) {
 	if machines == 0 {
 		return 0, false
 	}
-	until = f.since.Add(max(unit.Minute, boot.Times(1<<min(f.fickle, 20)-1)*2))
+	// One task is easily moved to a spot market that has just opened. A fleet's change of mind can wait.
+	stay := 2 * boot.Times(1<<min(f.fickle, 20))
+	if f.fickle == 0 && r.fleet.tasks == 1 {
+		stay = unit.Minute
+	}
+	until = f.since.Add(stay)
 	if spare := paid/machines - 2*boot; spare > 0 {
 		until = max(until, e.now.Add(spare))
 	}
-	return until, e.now.Sub(f.since) < 3*boot
+	return until, e.now.Sub(f.since) < max(2*boot, stay+boot/2)
 }

@@ -66,7 +66,7 @@ func (e *Engine) startOnSpot(r *record) {
 			break
 		}
 		at, i := f.line.Next(), f.line.Pop()
-		e.startAll(r, i, func(r *record, i int) bool { return e.startExposed(r, i, machines) })
+		e.startAll(r, i, func(r *record, i int) bool { return e.forSpot(r, i) > 0 && e.startExposed(r, i, machines) })
 		if f.lined[i] = r.Waiting(i) > 0; f.lined[i] {
 			passed.Push(at, i)
 			n++

@@ -42,21 +42,16 @@ func (e *Engine) launchSpot(r *record, until unit.Time) bool {
 		e.rent(e.book.Machine(r.ID, rentals[i].Number))
 	}
 	if r.Unbacked() {
-		e.checkMeans(r, o.offering, plan.Plan{Rentals: rentals}.Held(), launched)
+		e.checkMeans(r, o, plan.Plan{Rentals: rentals}.Held(), launched)
 	}
 	return launched
 }
 
 // checkMeans stops a job with no fallback once it has no machine, and its budget does not cover a launch.
-func (e *Engine) checkMeans(r *record, o *plan.Offering, launch unit.Money, launched bool) {
+func (e *Engine) checkMeans(r *record, o outlet, launch unit.Money, launched bool) {
 	var needs unit.Money
 	if !launched && !e.book.Rents(r.ID) && r.Fleet.Spent+launch > r.Spec.Budget {
-		needs = r.Fleet.Spent + launch
-		for i := range r.steps {
-			if step := &r.Spec.Steps[i]; r.Waiting(i) > 0 {
-				needs += o.Tariff.For(o.Speed(step).Scale(step.Limit.Times(r.Waiting(i)) - r.Worked(i)).Times(step.Nodes))
-			}
-		}
+		needs = r.Fleet.Spent + launch + e.today(o).For(unit.Duration(o.effort*shareLeft(r.Job)*float64(unit.Hour)))
 	}
 	e.book.Ration(r.ID, needs)
 	e.assess(r, "spot prices or reclaims have used up its budget")
@@ -81,7 +76,7 @@ func (e *Engine) wants(r *record, o *plan.Offering, held []*book.Machine) want {
 	for i := range r.steps {
 		step, tasks := &r.Spec.Steps[i], coming[i]
 		if r.steps[i].blockers == 0 {
-			tasks += min(r.Waiting(i), step.AtOnce()-r.steps[i].grants)
+			tasks += min(e.forSpot(r, i), step.AtOnce()-r.steps[i].grants)
 		}
 		if tasks <= 0 || !o.Runs(e.site, step) {
 			continue
@@ -102,11 +97,20 @@ func (e *Engine) wants(r *record, o *plan.Offering, held []*book.Machine) want {
 	return w
 }
 
+// forSpot returns how many of a step's waiting tasks may go on spot machines: not those that own hosts will run for nothing.
+func (e *Engine) forSpot(r *record, i int) int {
+	if r.Unbacked() {
+		return r.Waiting(i)
+	}
+	return min(r.Waiting(i), e.book.Renting(r.ID, i))
+}
+
 // leaves reports whether a task has been told to leave its rented machines.
 func leaves(g *grant) bool { return g.Machines != nil && g.State == plan.Signalled }
 
-// widest returns the most spot machines that a job should hold for so much work: enough to keep up with its
-// fallback, and more only if each has work for several times its boot, and for its billing unit.
+// widest returns the most spot machines that a job should hold for so much work. That is as many as its fallback has,
+// so that it goes at the pace by which its policy chooses and its end is expected. With no fallback, each should have
+// work for several times its boot, and for its billing unit.
 func (e *Engine) widest(r *record, o *plan.Offering, work unit.Duration) int {
 	var cpus unit.CPUs
 	for _, rental := range e.book.Rentals(r.ID) {
@@ -114,7 +118,10 @@ func (e *Engine) widest(r *record, o *plan.Offering, work unit.Duration) int {
 			cpus += rental.Offering.Size.CPUs
 		}
 	}
-	most := max(int((cpus+o.Size.CPUs-1)/o.Size.CPUs), int(work/o.Tariff.Paid(4*o.Boot+1)))
+	most := int((cpus + o.Size.CPUs - 1) / o.Size.CPUs)
+	if r.Unbacked() {
+		most = int(work / o.Tariff.Paid(4*o.Boot+1))
+	}
 	for i := range r.steps {
 		most = max(most, r.Spec.Steps[i].Nodes)
 	}

@@ -28,10 +28,7 @@ func (e *Engine) stance(j *job.Job, grants []*grant, fallback plan.Plan, outlets
 		}
 	}
 	s.Pace = paceOf(j)
-	e.measureWork(s, j, grants, fallback)
-	for i := 0; j.Unbacked() && i < len(j.Spec.Steps); i++ {
-		s.Whole = max(s.Whole, j.Spec.Steps[i].Limit)
-	}
+	e.measureWork(s, j, grants, fallback, outlets)
 	if s.Whole = max(s.Whole, j.Fleet.Whole, s.Left); s.Left+s.Unsaved > 0 && !j.Unbacked() {
 		onDemand := plan.Plan{Rentals: slices.DeleteFunc(slices.Clone(fallback.Rentals), func(r *plan.Rental) bool { return r.Zone != "" || !r.Open() })}
 		s.Hourly = hourly(onDemand)
@@ -55,36 +52,59 @@ func (e *Engine) stance(j *job.Job, grants []*grant, fallback plan.Plan, outlets
 }
 
 // measureWork fills in how long a job has yet to work, and how much of what it has done is unsaved.
-func (e *Engine) measureWork(s *plan.Stance, j *job.Job, grants []*grant, fallback plan.Plan) {
-	works, end := unit.Never, plan.End(fallback.Segments)
+func (e *Engine) measureWork(s *plan.Stance, j *job.Job, grants []*grant, fallback plan.Plan, outlets []outlet) {
+	works, end, ahead := unit.Never, unit.Time(0), unit.Duration(unit.Never) // of the plan, by what has been saved since it was made
 	for _, slot := range fallback.Segments {
-		c := e.book.Costs(j.ID, slot.Step).Rented(0)
-		works = min(works, slot.Span.Start.Add(c.Lead(slot.From)))
+		if c := e.book.Costs(j.ID, slot.Step).Rented(0); slot.Place.Rented() {
+			works, end = min(works, slot.Span.Start.Add(c.Lead(slot.From))), max(end, slot.Span.End)
+			if ahead > 0 {
+				ahead = min(ahead, max(0, e.book.Saved(j.ID, slot.Step)-slot.From))
+			}
+		}
 	}
 	unsaved, exposed, tasks := unit.Duration(unit.Never), 0, 0
 	for _, g := range grants {
 		switch {
-		case g.State == plan.Over:
+		case g.State == plan.Over || g.Machines == nil:
 		case g.Exposed:
 			unsaved, exposed = min(unsaved, max(0, e.now.Sub(g.Since))), exposed+1
 		case g.Cut == "":
-			works, end = min(works, g.Since), max(end, g.Span.End)
+			works, end, ahead = min(works, g.Since), max(end, g.Span.End), 0
 		}
 	}
 	for i := range j.Spec.Steps {
 		tasks += j.Unplaced(i) + j.Progress[i].Running
-		if j.Unbacked() { // it has no plan to go by
-			works, end = 0, max(end, unit.Time(j.Spec.Steps[i].Limit-j.Worked(i)))
-		}
 	}
-	if s.Left = end.Sub(works); !j.Unbacked() {
-		s.Left = max(0, end.Sub(max(e.now, works)))
+	if s.Left = max(0, end.Sub(max(e.now, works))-ahead); j.Unbacked() {
+		// It has no plan to go by.
+		if s.Whole = plan.Shortest(e.site, j.Spec); len(outlets) > 0 {
+			machines := e.site.Clouds[outlets[0].offering.Cloud].Quota.Machines
+			s.Whole = max(s.Whole, unit.Duration(outlets[0].effort*float64(unit.Hour))/unit.Duration(machines))
+		}
+		s.Left = unit.Duration(float64(s.Whole) * shareLeft(j))
+		for _, g := range grants {
+			s.Left = max(0, s.Left-g.Saved/unit.Duration(max(1, tasks)))
+		}
 	}
 	// The fallback is the shorter for what runs on spot only if all of it does.
 	if exposed > 0 && exposed == tasks {
 		s.Unsaved = min(unsaved, s.Left)
 		s.Left -= s.Unsaved
 	}
+}
+
+// shareLeft returns the share of a job's work that its tasks which have not ended have yet to do, less what those that
+// wait have saved.
+func shareLeft(j *job.Job) float64 {
+	var left, whole float64
+	for i := range j.Spec.Steps {
+		step, p := &j.Spec.Steps[i], &j.Progress[i]
+		left, whole = left+float64(step.Limit.Times(step.Tasks()-p.Ended())), whole+float64(step.Limit.Times(step.Tasks()))
+		for _, task := range p.Again {
+			left -= float64(task.Worked)
+		}
+	}
+	return max(0, left) / whole
 }
 
 // paceOf returns the share of their limits that a job's tasks are expected to take.

@@ -203,7 +203,7 @@ func (e *Engine) accept(ev world.Submit, alias job.ID, p admit.Proposal) bool {
 		// Spot machines take time, which is what a job that must start on time or end soon does not have.
 		patient := ev.Spec.Goal != job.Soonest && (ev.Spec.Kind == job.Deadline || ev.Spec.Kind == job.BestEffort)
 		outlets = e.outlets(ev.Spec, e.offerings(ev.Spec, ev.Quote))
-		j.Fleet.Rides = j.Unbacked() || patient && len(p.Change.AddRentals) > 0 && len(outlets) > 0
+		j.Fleet.Rides = j.Unbacked() || patient && len(outlets) > 0 && len(p.Change.AddRentals) > 0
 	}
 	hurried := e.hurryParents(ev.Spec, p.Change.Add)
 	if !j.Booked() {

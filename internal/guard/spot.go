@@ -24,6 +24,7 @@ var ErrNoTime = errors.New("the plan cannot wait")
 func PutOff(b *book.Book, now unit.Time, j *job.Job, notBefore unit.Time) (unit.Time, plan.Change, error) {
 	d := *b.Demand(now, j.ID)
 	along, leaving := vacate(b, &d)
+	own := keepOwn(&d)
 	for _, s := range d.Fixed {
 		if s.Exposed {
 			notBefore = max(notBefore, s.Span.End)
@@ -38,7 +39,7 @@ func PutOff(b *book.Book, now unit.Time, j *job.Job, notBefore unit.Time) (unit.
 	for wait := d.Due.Sub(now) - length; wait > 0 && now.Add(wait) >= notBefore; wait /= 2 {
 		d.Now = now.Add(wait)
 		if late, found := fleet.Shift(&d); found {
-			late.Rentals = append(late.Rentals, leaving...)
+			late.Segments, late.Rentals = append(own, late.Segments...), append(late.Rentals, leaving...)
 			change, err := replace(b, now, j.ID, late.Plan, along)
 			return d.Now, change, err
 		}
@@ -84,9 +85,33 @@ func vacate(b *book.Book, d *plan.Demand) (cuts plan.Change, leaving []*plan.Ren
 	return cuts, leaving
 }
 
+// keepOwn fixes in a demand the slots on own hosts that wait for nothing that is rented, and returns them. They cost
+// nothing, so there is nothing to be gained by putting them off.
+func keepOwn(d *plan.Demand) (own []*plan.Segment) {
+	rents, waits := make([]bool, len(d.Work)), make([]bool, len(d.Work))
+	for _, s := range d.Old.Segments {
+		rents[s.Step] = rents[s.Step] || s.Place.Rented()
+	}
+	for i := range d.Work {
+		waits[i] = slices.ContainsFunc(d.Spec.Steps[i].After, func(parent int) bool { return rents[parent] || waits[parent] })
+	}
+	d.Old.Segments = slices.DeleteFunc(slices.Clone(d.Old.Segments), func(s *plan.Segment) bool {
+		if s.Place.Rented() || waits[s.Step] {
+			return false
+		}
+		own, d.Work[s.Step].Tasks = append(own, s), d.Work[s.Step].Tasks-s.Finishes()
+		d.Room.Edit(s, d.Spec.Steps[s.Step].Need, plan.Take)
+		return true
+	})
+	d.Fixed = append(d.Fixed, own...)
+	return own
+}
+
 // Fallback returns the plan that a new job would fall back on, were it to start now.
 func Fallback(b *book.Book, now unit.Time, j *job.Job) (plan.Plan, bool) {
-	fallback, _, found := pace(*b.Demand(now, j.ID), j, nil)
+	d := *b.Demand(now, j.ID)
+	keepOwn(&d)
+	fallback, _, found := pace(d, j, nil)
 	return fallback, found
 }
 

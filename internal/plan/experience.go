@@ -24,7 +24,7 @@ type Trial struct{ Profile, Type string }
 type Pace struct {
 	Tasks    int           `json:"tasks"`
 	Took     unit.Duration `json:"took"`
-	Expected unit.Duration `json:"expected"` // by their estimates, or else their limits, and the speed table
+	Expected unit.Duration `json:"expected"` // by the speed table, and their estimates or else the rest of their jobs
 }
 
 // NewExperience returns that of a site which has rented nothing.
@@ -43,8 +43,7 @@ func (x *Experience) clone() *Experience {
 func Likely(step *job.Step) unit.Duration { return cmp.Or(step.Estimate, step.Limit) }
 
 // Learned returns how much longer a profile's tasks have taken on a type than on all types together. It is 1
-// where the speed table has a figure. Jobs pad their limits unequally, which looks like speed, so the
-// evidence is trusted by degrees and within bounds.
+// where the speed table has a figure. The evidence is trusted by degrees, and within bounds.
 func (x *Experience) Learned(profile string, o *Offering) float64 {
 	const halfTrusted, most = 4, 2.0
 	here, everywhere := x.Paces[Trial{profile, o.Name}], x.Paces[Trial{profile, ""}]

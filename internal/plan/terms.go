@@ -52,20 +52,28 @@ func Terms(s *site.Site, spec *job.Spec, now unit.Time) (doneBy, due unit.Time) 
 	case job.Deadline:
 		return spec.Deadline, s.Margin.Due(now, spec.Deadline)
 	}
-	ends, opens := make([]unit.Time, len(spec.Steps)), max(now, spec.Start)
+	opens := max(now, spec.Start)
 	if spec.Kind == job.Reservation {
 		opens = opens.Add(Opens(s, spec).Sub(spec.Start))
 	}
+	due = opens.Add(Shortest(s, spec))
+	return due, due
+}
+
+// Shortest returns how long a job takes on own hosts with room to spare.
+func Shortest(s *site.Site, spec *job.Spec) unit.Duration {
+	var last unit.Time
+	ends := make([]unit.Time, len(spec.Steps))
 	for i := range spec.Steps {
-		step, start := &spec.Steps[i], opens
+		step, start := &spec.Steps[i], unit.Time(0)
 		for _, parent := range step.After {
 			start = max(start, ends[parent])
 		}
 		rounds := (step.Tasks() + step.AtOnce() - 1) / step.AtOnce()
 		ends[i] = start.Add(SlotLength(s, step).Times(rounds))
-		due = max(due, ends[i])
+		last = max(last, ends[i])
 	}
-	return due, due
+	return last.Sub(0)
 }
 
 // Expected returns when the segments of a job would end if its tasks took their estimates, or else their

@@ -126,7 +126,7 @@ func (c *clouds) launch(m *Machine) {
 	switch cloud, _ := h.site.CloudNamed(m.Pool); {
 	case m.fate.refusal != "":
 		c.end(m, m.fate.refusal)
-	case m.Zone != "" && !m.market.At(h.now).Open(m.Bid):
+	case m.Zone != "" && !m.market.Grants(h.now, m.Bid):
 		c.end(m, ledger.NoCapacity)
 	case !h.site.Clouds[cloud].Quota.Amount().Covers(used):
 		c.end(m, ledger.OverQuota)

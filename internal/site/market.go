@@ -38,6 +38,15 @@ func (m Market) Reclaim(launch unit.Time, bid unit.Money) (warning, doom unit.Ti
 	}
 }
 
+// Grants reports whether a launch succeeds. None does once the market has given notice that it will close.
+func (m Market) Grants(launch unit.Time, bid unit.Money) bool {
+	if !m.At(launch).Open(bid) {
+		return false
+	}
+	_, reclaim := m.Reclaim(launch, bid)
+	return launch.Add(m.Notice) < reclaim
+}
+
 // Charge returns the bill for a machine's whole life. Its tariff is at its bid.
 func (m Market) Charge(t price.Tariff, bid unit.Money, life unit.Span, reclaimed bool) unit.Money {
 	charged := t.Paid(life.Length())

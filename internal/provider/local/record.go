@@ -47,7 +47,7 @@ func (r Record) after(order world.Order, now unit.Time, boot unit.Duration, mark
 	switch {
 	case r.Ending == "" && !rent:
 		r.Ending = ledger.GivenBack
-	case r.Ending == "" && r.Bid > 0 && !market.At(now).Open(r.Bid):
+	case r.Ending == "" && r.Bid > 0 && !market.Grants(now, r.Bid):
 		r.Ending = ledger.NoCapacity
 	case r.Ending == "":
 		if r.Billed, r.Life.Start, r.Ready, r.Warning, r.Doom = true, now, r.Ordered.Add(boot), unit.Never, unit.Never; r.Bid > 0 {
