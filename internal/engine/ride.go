@@ -145,7 +145,7 @@ func (e *Engine) choose(r *record) unit.Time {
 	if f.current && e.now < f.choice.Next {
 		return f.choice.Next
 	}
-	s := e.stance(r.Job, r.grants, e.fallback(r.Job), f.outlets)
+	s := e.stance(r.Job, r.grants, e.fallback(r.Job, false), f.outlets)
 	if opens := r.Spec.Start.Add(-s.Boot); opens > e.now {
 		return opens
 	} else if r.waitsFor > 0 {
@@ -175,10 +175,10 @@ func (e *Engine) choose(r *record) unit.Time {
 }
 
 // fallback returns a job's plan, as quick as the guard would make it if it has yet to be put off.
-func (e *Engine) fallback(j *job.Job) plan.Plan {
+func (e *Engine) fallback(j *job.Job, quote bool) plan.Plan {
 	p := e.book.Plan(j.ID)
 	if j.Fleet.Whole == 0 && !j.Unbacked() && !slices.ContainsFunc(p.Rentals, func(r *plan.Rental) bool { return r.Machine != 0 }) {
-		if quick, found := guard.Fallback(e.book, e.now, j); found {
+		if quick, found := guard.Fallback(e.book, e.now, j, e.offerings(j.Spec, quote)); found {
 			return quick
 		}
 	}

@@ -214,7 +214,8 @@ func (e *Engine) accept(ev world.Submit, alias job.ID, p admit.Proposal) bool {
 	} else {
 		p.Change = change
 		if e.describe(&answer, j); ev.Offers && j.Fleet != nil && j.Fleet.Rides {
-			answer.Stance = e.stance(j, nil, e.fallback(j), outlets)
+			fallback := e.fallback(j, ev.Quote)
+			answer.Plan, answer.Rentals, answer.Stance = fallback.Segments, fallback.Rentals, e.stance(j, nil, fallback, outlets)
 		}
 	}
 	if p.Leeway > 0 {

@@ -107,11 +107,13 @@ func keepOwn(d *plan.Demand) (own []*plan.Segment) {
 	return own
 }
 
-// Fallback returns the plan that a new job would fall back on, were it to start now.
-func Fallback(b *book.Book, now unit.Time, j *job.Job) (plan.Plan, bool) {
+// Fallback returns the plan that a new job would fall back on, were it to start now on some offerings.
+func Fallback(b *book.Book, now unit.Time, j *job.Job, offerings []*plan.Offering) (plan.Plan, bool) {
 	d := *b.Demand(now, j.ID)
-	keepOwn(&d)
+	d.Offerings = slices.DeleteFunc(slices.Clone(offerings), func(o *plan.Offering) bool { return o.Bid > 0 })
+	own := keepOwn(&d)
 	fallback, _, found := pace(d, j, nil)
+	fallback.Segments = slices.SortedStableFunc(slices.Values(append(own, fallback.Segments...)), plan.ByStart)
 	return fallback, found
 }
 

@@ -80,6 +80,7 @@ var columns = []table.Column[row]{
 	{Name: "arch", Read: func(r *row, text string) (err error) { r.terms.arch, err = job.ParseArch(text); return err }},
 	{Name: "burstable", Read: func(r *row, text string) (err error) { r.terms.burstable, err = unit.ParseBool(text); return err }},
 	{Name: "duration", Required: true, Read: (*row).readDuration},
+	{Name: "estimate", Read: func(r *row, text string) error { return readTime(&r.step.Estimate, text) }},
 	{Name: "actual", Read: (*row).readActual},
 	{Name: "nodes", Read: func(r *row, text string) (err error) {
 		r.step.Nodes, err = unit.ParseCount(text, 1, job.MaxNodes)
