@@ -207,7 +207,7 @@ func (b *Book) StirAll(id job.ID) {
 // Stirred yields the machines that have changed since the last Calm, and those that change meanwhile, each once.
 func (b *Book) Stirred() iter.Seq[*Machine] {
 	return func(yield func(*Machine) bool) {
-		for i := 0; i < len(b.stirred); i++ {
+		for i := 0; i < len(b.stirred); i++ { //nolint:intrange // the list grows meanwhile
 			if m := b.stirred[i]; m.Rental != nil && !yield(m) {
 				return
 			}

@@ -1,6 +1,8 @@
 package engine
 
 import (
+	"slices"
+
 	"charter/internal/book"
 	"charter/internal/ledger"
 	"charter/internal/plan"
@@ -118,7 +120,7 @@ func (e *Engine) lingers(r *record, m *book.Machine) bool {
 
 // waits reports whether any of a job's tasks has yet to start.
 func (r *record) waits() bool {
-	for i := len(r.steps) - 1; i >= 0; i-- {
+	for i := range slices.Backward(r.steps) {
 		if r.Waiting(i) > 0 {
 			return true
 		}
