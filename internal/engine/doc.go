@@ -13,4 +13,11 @@
 // slots (hasten.go). A grant's plan may call for a cut or a pause (interrupt.go).
 // Room is given back only when the driver confirms that a grant has ended. Whatever makes plans untrue
 // leads to a new book (repair.go).
+//
+// A plan may have rentals. Each is launched, funded and given back in its turn (tend.go), and has a row in the ledger
+// until its provider says that it is gone (machine.go). The fleet policy plans such a job again as it drifts
+// (replan.go), or steers it move by move (steer.go).
+//
+// A job that rides the spot markets (ride.go) has that plan put off as a fallback, or brought forward (course.go).
+// Meanwhile its tasks run in exposed slots (spot.go, spotlaunch.go), and save when they should or must (save.go).
 package engine

@@ -18,10 +18,17 @@ const (
 	unlikely = 0.002
 )
 
+// Where a notice is to be expected, saves are this many times as far apart as they are long, and at least this long.
+const (
+	seldom  = 500
+	atLeast = 8 * unit.Hour
+)
+
 // NextSave implements plan.Checkpoint.
 func (Adaptive) NextSave(r *plan.Run) (unit.Time, any) {
 	if r.Save <= r.Zone.Notice {
-		return unit.Never, r.Memo // the task saves when the notice comes
+		// The task saves when the notice comes. Only a machine that dies gives none.
+		return r.Since.Add(max(r.Save*seldom, atLeast)), r.Memo
 	}
 	h, m := recall[hazard](r, 0)
 	h.follow(r)

@@ -35,7 +35,6 @@ func TestAtASteadyRateSavesAreAsFarApartAsIsBest(t *testing.T) {
 
 func TestAdaptiveDoesNotSaveInVain(t *testing.T) {
 	for name, change := range map[string]func(*plan.Run){
-		"a save fits in the notice":        func(r *plan.Run) { r.Zone.Notice = r.Save },
 		"the task ends sooner than a save": func(r *plan.Run) { r.Since, r.Left = minute(-600), 604*unit.Minute },
 		"the task is short":                func(r *plan.Run) { r.Left = 20 * unit.Minute },
 	} {
@@ -44,6 +43,14 @@ func TestAdaptiveDoesNotSaveInVain(t *testing.T) {
 		if at, _ := (Adaptive{}).NextSave(r); at != unit.Never {
 			t.Errorf("%s, yet it saves at %d", name, at)
 		}
+	}
+}
+
+func TestAdaptiveSavesSeldomIfASaveFitsInTheNotice(t *testing.T) {
+	r := runOf(plan.Zone{Series: prices(-1000, 1), Visible: true, Notice: 2 * unit.Minute})
+	r.Save = 30 * unit.Second
+	if at, _ := (Adaptive{}).NextSave(r); at != r.Since.Add(8*unit.Hour) {
+		t.Errorf("it saves after %v", at.Sub(r.Since))
 	}
 }
 
