@@ -37,7 +37,9 @@ func (b *Book) Demand(now unit.Time, id job.ID) *plan.Demand {
 			return true
 		}
 		if room.Quotas[r.Offering.Cloud].Give(r.Span, site.QuotaFor(r.Offering.Size)); r.Machine != 0 {
-			d.Live = append(d.Live, r)
+			live := *r
+			live.Keep = min(r.Span.End, now.Add(r.Offering.Stop))
+			d.Live = append(d.Live, &live)
 		}
 		return false
 	})

@@ -111,10 +111,7 @@ func (b *Book) removeRental(r *plan.Rental) {
 func (b *Book) editRental(r *plan.Rental, edit plan.Edit) {
 	a := b.account(r.Job)
 	a.fleet.held, a.fleet.rentals, a.lease = a.fleet.held-unit.Money(edit)*r.Held(), a.fleet.rentals-int(edit), nil
-	if b.edits++; r.Offering.Cloud >= 0 {
-		b.Room.Quotas[r.Offering.Cloud].Give(r.Span, site.QuotaFor(r.Offering.Size).Times(int(edit)))
-	}
-	if !r.Open() {
+	if b.HoldQuota(r, edit); !r.Open() {
 		return
 	}
 	due := entry{r.Works().End, int64(r.Job), r.Number}
@@ -125,6 +122,13 @@ func (b *Book) editRental(r *plan.Rental, edit plan.Edit) {
 		b.rentals.Set(due)
 	} else {
 		b.rentals.Delete(due)
+	}
+}
+
+// HoldQuota takes or gives back a rental's quota alone, whether or not it is free.
+func (b *Book) HoldQuota(r *plan.Rental, edit plan.Edit) {
+	if b.edits++; r.Offering.Cloud >= 0 {
+		b.Room.Quotas[r.Offering.Cloud].Give(r.Span, site.QuotaFor(r.Offering.Size).Times(int(edit)))
 	}
 }
 

@@ -80,6 +80,8 @@ func (b *Book) checkRentals(now unit.Time, c plan.Change) (*account, map[int]*pl
 			return nil, nil, ErrRental
 		case old == nil && !b.mayLaunch(now, a, r), old != nil && *r != *old.Until(r.Span.End):
 			return nil, nil, ErrRental
+		case old != nil && r.Span.End < min(old.Span.End, now.Add(old.Offering.Stop-b.Room.Site.Start/2)):
+			return nil, nil, ErrRental // it could not be gone by then
 		case old != nil:
 			kept++
 		}

@@ -78,7 +78,7 @@ func addFinePrint(facts *table, p *api.Prospect, pretended bool) {
 	}
 	if p.Range != nil {
 		facts.add("ranges", map[api.Method]string{
-			api.Replay:    "should hold 4 times in 5, if tasks take their --time and the market keeps its habits",
+			api.Replay:    "should hold 4 times in 5, if tasks take their --estimate or --time, and the market keeps its habits",
 			api.Bollinger: "are Bollinger bands about a weighted average, as if on spot alone",
 		}[p.Range.Method])
 	}

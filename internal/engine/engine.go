@@ -38,7 +38,7 @@ type Engine struct {
 	steering       plan.Steering // the fleet policy, if it is of that kind
 	machines       map[ledger.MachineID]*machine
 	lastMachine    ledger.MachineID
-	rented         map[string]unit.Resources // of each cloud's quota, by the machines that have not been given back
+	rented         map[string]unit.Resources // of each cloud's quota, by the machines that are not gone
 	experience     *plan.Experience
 	setbacks       map[plan.Source]setback
 	markets        map[plan.Source]*market
@@ -92,7 +92,9 @@ func New(s *site.Site, policies plan.Policies, stored world.Records, now unit.Ti
 		}
 	}
 	for _, row := range stored.Machines {
-		e.enter(*row)
+		if m := e.enter(*row); m.State == ledger.Returned && e.jobs[m.Job] == nil {
+			m.stopping = e.stoppingOver(m, now.For(e.rentalOf(m, nil, 0).Offering.Stop))
+		}
 	}
 	for _, row := range stored.Grants {
 		g := &grant{Grant: *row, job: e.jobs[row.Job], used: row.Began != 0}

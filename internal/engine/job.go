@@ -235,6 +235,7 @@ func (e *Engine) finish(r *record) {
 	for _, rental := range e.book.Rentals(r.ID) {
 		if m := e.machines[rental.Machine]; m != nil {
 			e.giveBack(m)
+			e.holdQuota(m, unit.Span{Start: e.now, End: e.book.Machine(r.ID, rental.Number).Span.End})
 		}
 	}
 	if e.book.Close(r.ID); r.Spec.Cargo != nil {

@@ -17,9 +17,10 @@ import (
 // machine is a rented machine that is not known to be gone. It may outlast its job.
 type machine struct {
 	ledger.Machine
-	gpus  ranges.Set // that grants hold
-	used  bool       // by a task
-	dirty bool
+	gpus     ranges.Set   // that grants hold
+	used     bool         // by a task
+	stopping *plan.Rental // holds its quota where no job's plan does
+	dirty    bool
 }
 
 func (m *machine) source() plan.Source { return plan.Source{Pool: m.Pool, Type: m.Type, Zone: m.Zone} }
@@ -38,19 +39,8 @@ func (e *Engine) machinesInOrder() []*machine {
 // enter takes a machine into memory.
 func (e *Engine) enter(row ledger.Machine) *machine {
 	m := &machine{Machine: row}
-	if e.machines[m.ID] = m; m.State != ledger.Returned {
-		e.rented[m.Pool] = e.rented[m.Pool].Plus(site.QuotaFor(m.Size))
-	}
+	e.machines[m.ID], e.rented[m.Pool] = m, e.rented[m.Pool].Plus(site.QuotaFor(m.Size))
 	return m
-}
-
-// leave notes that a machine's end has been ordered, or has come.
-func (e *Engine) leave(m *machine, state ledger.State) {
-	if m.State != ledger.Returned {
-		e.rented[m.Pool] = e.rented[m.Pool].Minus(site.QuotaFor(m.Size))
-	}
-	m.State = state
-	e.touchMachine(m)
 }
 
 // orderMachine sends the order that a machine's state stands for.
@@ -64,10 +54,30 @@ func (e *Engine) orderMachine(m *machine) {
 
 func (e *Engine) giveBack(m *machine) {
 	if m.State != ledger.Returned {
-		e.leave(m, ledger.Returned)
+		m.State = ledger.Returned
+		e.touchMachine(m)
 		e.orderMachine(m)
 		e.note(m, func(r *plan.Rental) { r.Span.End = min(r.Span.End, max(r.Span.Start, e.now).Add(r.Offering.Stop)) })
 	}
+}
+
+// holdQuota holds a machine's quota over a span, apart from any plan, in the place of what was so held before.
+func (e *Engine) holdQuota(m *machine, span unit.Span) {
+	if m.stopping != nil {
+		e.book.HoldQuota(m.stopping, plan.Give)
+	}
+	if m.stopping = e.stoppingOver(m, span); m.stopping != nil {
+		e.book.HoldQuota(m.stopping, plan.Take)
+	}
+}
+
+func (e *Engine) stoppingOver(m *machine, span unit.Span) *plan.Rental {
+	if span.Length() <= 0 {
+		return nil
+	}
+	r := e.rentalOf(m, nil, 0)
+	r.Span = span
+	return r
 }
 
 // offerQuota lets the jobs that may be waiting for a pool's quota plan again, now that one of another's machines is gone.
@@ -174,7 +184,9 @@ func (e *Engine) gone(ev world.Gone) {
 	if m.Ending == ledger.Reclaimed || m.Ending == ledger.NoCapacity {
 		e.sight(m, e.now, false)
 	}
-	e.leave(m, ledger.Gone)
+	m.State, e.rented[m.Pool] = ledger.Gone, e.rented[m.Pool].Minus(site.QuotaFor(m.Size))
+	e.touchMachine(m)
+	e.holdQuota(m, unit.Span{})
 	if delete(e.machines, m.ID); m.Billed {
 		e.offerQuota(m)
 	}

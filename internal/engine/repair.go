@@ -127,6 +127,11 @@ func (e *Engine) plans() map[job.ID]plan.Plan {
 // rebuilt returns a new book for a layout, in which some grants may be cut, and changes nothing.
 func (e *Engine) rebuilt(layout *plan.Layout, plans map[job.ID]plan.Plan, cuts map[plan.GrantID]*plan.Segment) *book.Book {
 	facts := guard.Facts{Now: e.now, Layout: layout, Plans: plans, Rented: e.rentals(plans), Experience: e.experience}
+	for _, m := range e.machinesInOrder() {
+		if m.stopping != nil {
+			facts.Stopping = append(facts.Stopping, m.stopping)
+		}
+	}
 	for _, r := range e.inOrder() {
 		facts.Jobs = append(facts.Jobs, r.Job)
 		for _, g := range r.grants {

@@ -33,7 +33,7 @@ func (e *Engine) rest(m *machine) {
 	}
 	// Machines that were ordered together fail together, and count once.
 	last := e.setbacks[source]
-	if last.count > spared && m.Ordered < last.at {
+	if last.count > spared && m.Ordered <= last.at {
 		return
 	}
 	e.setbacks[source] = setback{last.count + 1, e.now}
@@ -48,12 +48,27 @@ type setback struct {
 	at    unit.Time
 }
 
+// stopsBy returns when a machine that has been given back was booked to be gone.
+func (e *Engine) stopsBy(m *machine) unit.Time {
+	switch booked := e.book.Machine(m.Job, m.Rental); {
+	case booked != nil:
+		return booked.Span.End
+	case m.stopping != nil:
+		return m.stopping.Span.Start
+	}
+	return e.now.Add(-1)
+}
+
 // bootsAllowed is how many times its booked boot a machine may take before it is given up.
 const bootsAllowed = 3
 
-// cull gives back the machines that are taking too long to boot.
+// cull gives back the machines that are taking too long to boot, and goes on holding the quota of those that are taking
+// too long to stop.
 func (e *Engine) cull() {
 	for _, m := range e.machinesInOrder() {
+		if overdue := e.now.Sub(e.stopsBy(m)); m.State == ledger.Returned && overdue > 0 {
+			e.holdQuota(m, e.stopsBy(m).For(2*overdue+unit.Second))
+		}
 		if c, found := e.site.CloudNamed(m.Pool); found && (m.State == ledger.Wished || m.State == ledger.Booting) {
 			boot := e.site.Clouds[c].Boot + plan.Staging(e.site, e.jobs[m.Job].Spec)
 			if e.now.Sub(m.Ordered) > max(boot*bootsAllowed, unit.Minute) {

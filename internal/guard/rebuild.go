@@ -12,12 +12,13 @@ import (
 
 // Facts are what a book is made from. Rebuild changes none of them.
 type Facts struct {
-	Now     unit.Time
-	Layout  *plan.Layout
-	Jobs    []*job.Job // in order of id
-	Running []*plan.Segment
-	Rented  []*plan.Rental       // that have been launched
-	Plans   map[job.ID]plan.Plan // as they were, in order of start
+	Now      unit.Time
+	Layout   *plan.Layout
+	Jobs     []*job.Job // in order of id
+	Running  []*plan.Segment
+	Rented   []*plan.Rental       // that have been launched
+	Stopping []*plan.Rental       // that hold quota, and are in no plan
+	Plans    map[job.ID]plan.Plan // as they were, in order of start
 
 	Experience *plan.Experience
 }
@@ -55,6 +56,9 @@ func (f Facts) open() *book.Book {
 	b := book.New(f.Layout, f.Experience)
 	for _, j := range f.Jobs {
 		b.Open(j, j.Target())
+	}
+	for _, r := range f.Stopping {
+		b.HoldQuota(r, plan.Take)
 	}
 	for _, r := range f.Rented {
 		b.Note(r)

@@ -45,7 +45,7 @@ type Rental struct {
 	Zone   string    `json:"zone,omitempty"` // of a spot machine, which backs no promise: it has only exposed slots
 	Span   unit.Span `json:"span"`           // from its launch to its end
 	Ready  unit.Time `json:"ready"`
-	Keep   unit.Time `json:"-"` // in a Demand: a tactic wants it until then, even if it has no slot
+	Keep   unit.Time `json:"-"` // in a Demand: it lasts until then, even if it has no slot
 
 	// Once it has been launched, a plan may change only its end.
 	Machine ledger.MachineID `json:"machine,omitempty"`
@@ -152,9 +152,11 @@ func Offerings(s *site.Site, spec *job.Spec) []*Offering {
 	return offerings
 }
 
-// onSpot returns the offering in the spot market, at the lower of two bids or, if neither is given, the on-demand price.
-func (o Offering) onSpot(one, other unit.Money) *Offering {
-	o.Bid, o.MachineType = cmp.Or(min(one, other), one, other, o.Tariff.Hourly-o.Extras), new(*o.MachineType)
+// onSpot returns the offering in the spot market, at a job's bid. The pool's is the default and the most, or else
+// the on-demand price is, since a higher bid would only hold more money.
+func (o Offering) onSpot(bid, most unit.Money) *Offering {
+	most = cmp.Or(most, o.Tariff.Hourly-o.Extras)
+	o.Bid, o.MachineType = min(cmp.Or(bid, most), most), new(*o.MachineType)
 	o.Tariff.Hourly = o.Bid + o.Extras
 	return &o
 }

@@ -87,6 +87,7 @@ func (w *witness) checkLedger() {
 			bill = w.billFor(m, m.Life.Length())
 		}
 		w.require(m.State == ledger.Gone && row.State == ledger.Gone, "machine %d is %s, and %s in the ledger", id, m.State, row.State)
+		w.require(m.Ending != ledger.OverQuota || w.faulty, "machine %d was launched into quota that was not free", id)
 		w.require(row.Spent(unit.Never) == bill || m.Zone != "" && row.Spent(unit.Never) == bill+1, "machine %d is billed %v, and the ledger has %v", id, bill, row.Spent(unit.Never))
 	}
 }
