@@ -38,7 +38,7 @@ type Engine struct {
 	steering       plan.Steering // the fleet policy, if it is of that kind
 	machines       map[ledger.MachineID]*machine
 	lastMachine    ledger.MachineID
-	rented         map[string]unit.Resources // of each cloud's quota, by the machines that are not gone
+	rented         map[string]unit.Resources // of each cloud's quota, by the machines that have yet to stop
 	experience     *plan.Experience
 	setbacks       map[plan.Source]setback
 	markets        map[plan.Source]*market

@@ -20,6 +20,7 @@ type machine struct {
 	gpus     ranges.Set   // that grants hold
 	used     bool         // by a task
 	stopping *plan.Rental // holds its quota where no job's plan does
+	counted  bool         // in Engine.rented
 	dirty    bool
 }
 
@@ -38,9 +39,16 @@ func (e *Engine) machinesInOrder() []*machine {
 
 // enter takes a machine into memory.
 func (e *Engine) enter(row ledger.Machine) *machine {
-	m := &machine{Machine: row}
+	m := &machine{Machine: row, counted: true}
 	e.machines[m.ID], e.rented[m.Pool] = m, e.rented[m.Pool].Plus(site.QuotaFor(m.Size))
 	return m
+}
+
+// uncount notes that a machine no longer takes any of its cloud's quota.
+func (e *Engine) uncount(m *machine) {
+	if m.counted {
+		m.counted, e.rented[m.Pool] = false, e.rented[m.Pool].Minus(site.QuotaFor(m.Size))
+	}
 }
 
 // orderMachine sends the order that a machine's state stands for.
@@ -54,7 +62,9 @@ func (e *Engine) orderMachine(m *machine) {
 
 func (e *Engine) giveBack(m *machine) {
 	if m.State != ledger.Returned {
-		m.State = ledger.Returned
+		if m.State = ledger.Returned; e.rentalOf(m, nil, 0).Offering.Stop == 0 {
+			e.uncount(m)
+		}
 		e.touchMachine(m)
 		e.orderMachine(m)
 		e.note(m, func(r *plan.Rental) { r.Span.End = min(r.Span.End, max(r.Span.Start, e.now).Add(r.Offering.Stop)) })
@@ -184,7 +194,8 @@ func (e *Engine) gone(ev world.Gone) {
 	if m.Ending == ledger.Reclaimed || m.Ending == ledger.NoCapacity {
 		e.sight(m, e.now, false)
 	}
-	m.State, e.rented[m.Pool] = ledger.Gone, e.rented[m.Pool].Minus(site.QuotaFor(m.Size))
+	m.State = ledger.Gone
+	e.uncount(m)
 	e.touchMachine(m)
 	e.holdQuota(m, unit.Span{})
 	if delete(e.machines, m.ID); m.Billed {

@@ -44,7 +44,7 @@ func renderAnswer(e *engine.Engine, s *site.Site, a world.Answer, spec *job.Spec
 	if a.Accepted && spec != nil {
 		if answer.Cargo = renderCargo(spec.Cargo); spec.MaxPrice > 0 && a.Stance == nil {
 			answer.Notes = append(answer.Notes, "it uses no spot machines, so its max price has no effect; "+
-				"they are for rented tasks that may restart or checkpoint, with the goal cheapest and no fixed start")
+				"they are for rented tasks that may restart or checkpoint, with the goal cheapest and no fixed start, in markets that have been under that price")
 		}
 	}
 	return answer

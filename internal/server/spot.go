@@ -74,23 +74,18 @@ func (o outlook) addRange(p *api.Prospect, method api.Method, policies plan.Poli
 	if method == "" || o.stance == nil || o.stance.Left <= 0 {
 		return
 	}
-	// A job that may not start yet is taken to meet the market as it is now.
-	s, wait := *o.stance, max(0, o.stance.Began.Sub(o.stance.Now))
-	if s.Began = s.Began.Add(-wait); s.Due != unit.Never {
-		s.Due = s.Due.Add(-wait)
-	}
 	var e expect.Expectation
 	var known bool
 	if method == api.Bollinger {
-		e, known = expect.Bollinger(&s)
+		e, known = expect.Bollinger(o.stance)
 	} else {
-		e, known = expect.Range(&s, policies)
+		e, known = expect.Range(o.stance, policies)
 	}
 	if !known {
 		p.Notes = append(p.Notes, "the spot history is too short to say what to expect of a job this long")
 		return
 	}
-	finish := func(t unit.Time) unit.Time { return min(t.Add(wait), cmp.Or(o.doneBy, unit.Never)) }
+	finish := func(t unit.Time) unit.Time { return min(t, cmp.Or(o.doneBy, unit.Never)) }
 	cost := func(rest unit.Money) float64 { return dollars(min(o.spent+rest, o.cap)) }
 	p.Expected, p.ExpectedCost = renderTime(finish(e.Finish.Mean)), cost(e.Cost.Mean)
 	p.Range = &api.Range{

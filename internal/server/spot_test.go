@@ -17,7 +17,7 @@ func TestARangeLiesWithinTheTerms(t *testing.T) {
 		history.Points = append(history.Points, price.Point{At: unit.Time(unit.Hour.Times(hour)), Up: hour%2 == 0, Price: unit.Dollar})
 	}
 	o := outlook{
-		stance: &plan.Stance{Now: now, Began: start, Due: unit.Never, Left: 10 * unit.Hour, Zones: []plan.Zone{{Series: history, Visible: true, Bid: 2 * unit.Dollar}}},
+		stance: &plan.Stance{Now: now, Began: start, Due: unit.Never, Left: 10 * unit.Hour, Zones: []plan.Zone{{Machines: 1, Series: history, Visible: true, Bid: 2 * unit.Dollar}}},
 		spent:  3 * unit.Dollar, cap: 100 * unit.Dollar,
 	}
 	var free, bound api.Prospect
