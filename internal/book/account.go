@@ -18,6 +18,7 @@ type account struct {
 	dependents [][]int // for each step, the steps that come after it
 	children   []job.ID
 	fleet      fleet
+	changed    []int // steps, since the last TakeChanged
 
 	lease      *plan.Lease // as policies last saw it; nil once anything changes
 	leaseUntil unit.Time
@@ -36,6 +37,7 @@ type stepAccount struct {
 	rented   int                // how many of those slots are on rented machines
 	resuming int                // waiting segments that count on saved work
 	throttle *calendar.Calendar // nil unless the step has one
+	changed  bool
 }
 
 // comesBack reports whether a granted segment's task is booked to wait again.

@@ -85,6 +85,7 @@ func (b *Book) Review(id job.ID) {
 	a := b.account(id)
 	for i := range a.steps {
 		a.steps[i].costs = new(plan.CostsOf(b.Room.Site, &a.job.Spec.Steps[i], a.job.Progress[i].Evidence))
+		a.touch(i)
 	}
 	a.lease, a.fleet.offerings = nil, nil
 }
@@ -187,6 +188,7 @@ func (b *Book) Trim(id job.ID, step int) {
 func (b *Book) editRoom(s *plan.Segment, edit plan.Edit) (*account, *stepAccount) {
 	a := b.account(s.Job)
 	step := &a.steps[s.Step]
+	a.touch(s.Step)
 	if b.edits++; s.Place.Rented() {
 		if b.editMachines(a, s, edit); s.Grant == 0 {
 			step.rented -= int(edit) * s.Slots()

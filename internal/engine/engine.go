@@ -234,8 +234,11 @@ func (e *Engine) Take() (out world.Output) {
 	out.Records.LastJob, out.Records.LastGrant, out.Records.LastMachine = e.lastJob, e.lastGrant, e.lastMachine
 	for _, r := range e.dirtyJobs {
 		row := world.JobRecord{Job: r.Job, NewSpec: r.newSpec}
-		if r.Booked() && !r.State.Final() {
-			row.Plan = func() plan.Plan { return e.book.Plan(r.ID) }
+		if !r.State.Final() {
+			steps := e.book.TakeChanged(r.ID)
+			if row.Steps = steps; r.Booked() {
+				row.Plan = func() plan.Plan { return e.book.PlanOf(r.ID, steps) }
+			}
 		}
 		out.Records.Jobs = append(out.Records.Jobs, row)
 		r.dirty, r.newSpec = false, false
@@ -275,6 +278,12 @@ func (e *Engine) touch(r *record) {
 	if !r.dirty {
 		r.dirty, e.dirtyJobs = true, append(e.dirtyJobs, r)
 	}
+}
+
+// touchStep is touch for a change to a step's progress.
+func (e *Engine) touchStep(r *record, i int) {
+	e.book.Touch(r.ID, i)
+	e.touch(r)
 }
 
 func (e *Engine) touchGrant(g *grant) {

@@ -135,7 +135,7 @@ func (e *Engine) noteStaged(g *grant, staged bool) {
 	case !staged && found:
 		p.Staged = slices.Delete(p.Staged, i, i+1)
 	}
-	e.touch(r)
+	e.touchStep(r, g.Step)
 }
 
 func (e *Engine) ended(ev world.Ended) {
@@ -220,7 +220,7 @@ func (e *Engine) keep(g *grant, kept, unstarted []job.Task) {
 	}
 	g.Tasks = kept
 	e.touchGrant(g)
-	e.touch(g.job)
+	e.touchStep(g.job, g.Step)
 	if len(unstarted) > 0 {
 		e.putBack(g.job, g.Step, "a task could not be started in its slot", unstarted...)
 	}

@@ -131,7 +131,7 @@ func (e *Engine) count(r *record, i int, counter *int, tasks int) {
 	if *counter += tasks; tasks > 0 && r.stepEnded(i) {
 		r.open--
 	}
-	if r.Booked() {
+	if e.touchStep(r, i); r.Booked() {
 		e.book.Trim(r.ID, i)
 	}
 }

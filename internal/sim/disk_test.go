@@ -1,6 +1,7 @@
 package sim
 
 import (
+	"cmp"
 	"maps"
 	"slices"
 
@@ -42,8 +43,12 @@ func (d *disk) write(records *world.Records) {
 		if row.Plan != nil {
 			copied.Plan = copyPlan(row.Plan())
 		}
+		old := d.jobs[row.Job.ID]
 		if !row.NewSpec {
-			copied.Job.Spec = d.jobs[row.Job.ID].Job.Spec
+			copied.Job.Spec = old.Job.Spec
+		}
+		if !row.Job.State.Final() {
+			copied.keepOtherSteps(old, row.Steps)
 		}
 		d.jobs[row.Job.ID] = &copied
 	}
@@ -64,6 +69,24 @@ func (d *disk) write(records *world.Records) {
 	}
 	d.attempts, d.sightings = append(d.attempts, records.Attempts...), append(d.sightings, records.Sightings...)
 	d.lastJob, d.lastGrant, d.lastMachine = records.LastJob, records.LastGrant, records.LastMachine
+}
+
+// keepOtherSteps makes a row as the old one was, if there was one, in all but some steps.
+func (row *jobRow) keepOtherSteps(old *jobRow, steps []int) {
+	progress := make([]job.Progress, len(row.Job.Progress))
+	if old != nil {
+		copy(progress, old.Job.Progress)
+		for _, s := range old.Plan.Segments {
+			if !slices.Contains(steps, s.Step) {
+				row.Plan.Segments = append(row.Plan.Segments, s)
+			}
+		}
+	}
+	for _, step := range steps {
+		progress[step] = row.Job.Progress[step]
+	}
+	row.Job.Progress = progress
+	slices.SortStableFunc(row.Plan.Segments, func(a, b *plan.Segment) int { return cmp.Or(plan.ByStart(a, b), a.Step-b.Step) })
 }
 
 // read returns the rows of unfinished work.

@@ -114,6 +114,7 @@ func (r *rig) commit() {
 	}
 	r.witness.checkRecords(&out.Records)
 	r.disk.write(&out.Records)
+	r.witness.checkGraphs(&out.Records)
 	r.witness.checkPlans()
 	for _, effect := range out.Effects {
 		if r.crashed() {

@@ -154,6 +154,18 @@ func (w *witness) checkRecords(records *world.Records) {
 	}
 }
 
+// checkGraphs checks that the steps which were left out of some records are as the disk already had them.
+func (w *witness) checkGraphs(records *world.Records) {
+	for _, row := range records.Jobs {
+		if len(row.Job.Progress) > 1 && !row.Job.State.Final() {
+			live, _ := w.engine.Explain(row.Job.ID)
+			stored := w.disk.jobs[row.Job.ID]
+			got, want := must(json.Marshal(stored)), must(json.Marshal(jobRow{&live.Job, live.Plan}))
+			w.require(slices.Equal(got, want), "job %d is stored as %s, and is %s", row.Job.ID, got, want)
+		}
+	}
+}
+
 // checkPlans checks that each promise on disk has slots in time, and that all the slots fit together.
 func (w *witness) checkPlans() {
 	var slots []*plan.Segment

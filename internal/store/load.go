@@ -79,10 +79,13 @@ func loadJobs(t *transaction) []world.JobRecord {
 		var key sql.NullString
 		var environment []byte
 		var booked plan.Plan
-		if record.Job, err = scanJob(scan, &key, &environment, fromJSON{&booked}); err != nil {
+		if record.Job, err = scanJob(t, scan, &key, &environment, fromJSON{&booked}); err != nil {
 			return record, err
 		}
 		record.Job.Key, record.Job.Spec.Env = key.String, environments[string(environment)]
+		if len(record.Job.Progress) > 1 {
+			booked.Segments = readSegments(t, record.Job.ID)
+		}
 		for _, segment := range booked.Segments {
 			segment.Job = record.Job.ID
 		}

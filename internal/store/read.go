@@ -11,19 +11,20 @@ import (
 const jobColumns = `id, status, spec`
 
 // scanJob reads jobColumns, and then any more. The job has no environment and no key.
-func scanJob(scan scanner, more ...any) (*job.Job, error) {
+func scanJob(t *transaction, scan scanner, more ...any) (*job.Job, error) {
 	j := new(job.Job)
 	var spec storedSpec
 	if err := scan(append([]any{&j.ID, fromJSON{j}, fromJSON{&spec}}, more...)...); err != nil {
 		return nil, err
 	}
 	j.Spec = spec.restore()
+	readProgress(t, j)
 	return j, nil
 }
 
 // readJobs returns those of ids that are stored, newest first.
 func readJobs(t *transaction, ids ...job.ID) []*job.Job {
-	return query(t, func(scan scanner) (*job.Job, error) { return scanJob(scan) },
+	return query(t, func(scan scanner) (*job.Job, error) { return scanJob(t, scan) },
 		`SELECT `+jobColumns+` FROM jobs JOIN specs ON job = id
 		WHERE id IN (SELECT value FROM json_each(?)) ORDER BY id DESC`, toJSON(ids))
 }

@@ -245,6 +245,37 @@ func TestABatchIsACopyAndCommitsWhole(t *testing.T) {
 	expectToRecover(t, s)
 }
 
+func TestAGraphIsStoredStepByStep(t *testing.T) {
+	s := open(t, newPath(t))
+	slot := func(step int, start unit.Time) *plan.Segment {
+		return &plan.Segment{Job: 1, Step: step, Span: start.For(10), Width: 1, Rounds: 1}
+	}
+	j := &job.Job{ID: 1, Spec: &job.Spec{Steps: make([]job.Step, 3)}, State: job.Waiting, Progress: make([]job.Progress, 3)}
+	rentals := []*plan.Rental{{Job: 1, Number: 1}}
+	write := func(steps []int, segments ...*plan.Segment) {
+		booked := func() plan.Plan { return plan.Plan{Segments: segments, Rentals: rentals} }
+		commit(t, s, world.Records{Jobs: []world.JobRecord{{Job: j, NewSpec: true, Steps: steps, Plan: booked}}})
+	}
+	expectListed := func(progress []job.Progress) {
+		t.Helper()
+		jobs, err := s.Jobs(t.Context(), 1)
+		check(t, err)
+		equal(t, jobs[0].Progress, progress)
+	}
+	write([]int{0, 1, 2}, slot(0, 10), slot(1, 30), slot(2, 40))
+	j.Progress = []job.Progress{{Done: 1}, {Done: 2}, {Done: 3}}
+	write([]int{2, 0}, slot(2, 20), slot(2, 30))
+	expectListed([]job.Progress{{Done: 1}, {}, {Done: 3}})
+	equal(t, load(t, s).Jobs[0].Plan(), plan.Plan{Segments: []*plan.Segment{slot(2, 20), slot(1, 30), slot(2, 30)}, Rentals: rentals})
+
+	j.State = job.Done
+	write(nil)
+	expectListed(j.Progress)
+	var left int
+	check(t, s.reader.db.QueryRow(`SELECT count(*) FROM steps`).Scan(&left))
+	equal(t, left, 0)
+}
+
 func TestANewSpecKeepsTheReceipt(t *testing.T) {
 	s := open(t, newPath(t), "a", "b", "c")
 	commitEverything(t, s)

@@ -5,6 +5,7 @@ import (
 
 	"charter/internal/job"
 	"charter/internal/ledger"
+	"charter/internal/plan"
 	"charter/internal/ranges"
 	"charter/internal/unit"
 	"charter/internal/world"
@@ -96,14 +97,21 @@ func (b *Batch) add(statement string, args ...any) { b.rows = append(b.rows, row
 
 func (b *Batch) addJob(record world.JobRecord) {
 	j := record.Job
-	var finished, booked any
+	var finished, planned any
 	if j.State.Final() {
 		finished = int64(j.Finished)
 	}
+	var booked plan.Plan
 	if record.Plan != nil {
-		booked = toJSON(record.Plan())
+		booked = record.Plan()
 	}
-	b.add(putJob, int64(j.ID), orNull(j.Spec.Name), string(j.State), finished, toJSON(j), booked)
+	if len(j.Progress) > 1 {
+		j, booked = b.addSteps(j, record.Steps, booked)
+	}
+	if len(booked.Segments)+len(booked.Rentals) > 0 {
+		planned = toJSON(booked)
+	}
+	b.add(putJob, int64(j.ID), orNull(j.Spec.Name), string(j.State), finished, toJSON(j), planned)
 	if record.NewSpec {
 		b.specs = append(b.specs, newSpec{j.ID, j.Key, j.Spec})
 	}

@@ -40,8 +40,13 @@ type Records struct {
 }
 
 // JobRecord is a job, and what is booked for its waiting tasks.
+//
+// An event changes few of a graph's steps, so only the progress and the segments of Steps need be stored, and
+// Plan leaves out the other segments. A job's only step is always among them. The record of a job that has
+// finished, or one for recovery, is whole and names none.
 type JobRecord struct {
 	Job     *job.Job
+	Steps   []int
 	Plan    func() plan.Plan // nil if it has none. A large plan takes time to list, and a replay stores none
 	NewSpec bool             // the job is new, or its Spec has been replaced
 }

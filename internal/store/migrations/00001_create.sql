@@ -15,6 +15,15 @@ CREATE INDEX jobs_by_state ON jobs (state);
 CREATE INDEX jobs_by_name ON jobs (name, state) WHERE name IS NOT NULL;
 CREATE INDEX jobs_by_finish ON jobs (finished) WHERE finished IS NOT NULL;
 
+-- The steps of each unfinished job that has several. Its status and plan then leave out what is here.
+CREATE TABLE steps (
+    job      INTEGER NOT NULL,
+    step     INTEGER NOT NULL,
+    progress TEXT NOT NULL, -- JSON
+    segments TEXT NOT NULL, -- JSON: what is booked for its waiting tasks
+    PRIMARY KEY (job, step)
+) STRICT, WITHOUT ROWID;
+
 -- What each job asks for and, if it came with an idempotency key, what its submitter was told.
 CREATE TABLE specs (
     job         INTEGER PRIMARY KEY,

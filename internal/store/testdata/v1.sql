@@ -71,6 +71,13 @@ CREATE TABLE paces (
     PRIMARY KEY (profile, type)
 ) STRICT;
 INSERT INTO "paces" VALUES('cpu','big','{"tasks":2,"took":70,"expected":60}');
+CREATE TABLE steps (
+    job      INTEGER NOT NULL,
+    step     INTEGER NOT NULL,
+    progress TEXT NOT NULL, -- JSON
+    segments TEXT NOT NULL, -- JSON: what is booked for its waiting tasks
+    PRIMARY KEY (job, step)
+) STRICT, WITHOUT ROWID;
 CREATE TABLE sightings (
     pool   TEXT NOT NULL,
     type   TEXT NOT NULL,
