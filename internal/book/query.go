@@ -1,6 +1,7 @@
 package book
 
 import (
+	"cmp"
 	"slices"
 
 	"charter/internal/job"
@@ -26,12 +27,29 @@ func (b *Book) Edits() uint64 { return b.edits }
 
 // Segments returns all of a job's waiting segments in order of start.
 func (b *Book) Segments(id job.ID) []*plan.Segment {
+	steps := b.account(id).steps
 	var segments []*plan.Segment
-	for i := range b.account(id).steps {
-		segments = append(segments, b.account(id).steps[i].waiting...)
+	for i := range steps {
+		segments = append(segments, steps[i].waiting...)
 	}
-	slices.SortStableFunc(segments, plan.ByStart)
-	return segments
+	if slices.IsSortedFunc(segments, plan.ByStart) {
+		return segments
+	}
+	// A stable sort through the pointers takes several times as long for a large graph.
+	type key struct {
+		start unit.Time
+		index int
+	}
+	keys := make([]key, len(segments))
+	for i, s := range segments {
+		keys[i] = key{s.Span.Start, i}
+	}
+	slices.SortFunc(keys, func(x, y key) int { return cmp.Or(cmp.Compare(x.start, y.start), x.index-y.index) })
+	sorted := make([]*plan.Segment, len(keys))
+	for i, k := range keys {
+		sorted[i] = segments[k.index]
+	}
+	return sorted
 }
 
 // Costs returns those of a job's step.
