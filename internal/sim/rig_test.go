@@ -34,7 +34,8 @@ type rig struct {
 	lastHeard  map[plan.GrantID]unit.Time     // keeps each grant's reports in order
 	lastTold   map[ledger.MachineID]unit.Time // and each machine's
 	journalled map[ledger.MachineID]int
-	backUp     map[int]unit.Time // when each lost host can be reached again
+	unknown    map[plan.GrantID]bool // to a new server, which hears nothing of them until it has asked for all their reports
+	backUp     map[int]unit.Time     // when each lost host can be reached again
 	askers     map[world.Ticket]func(world.Answer)
 	tickets    world.Ticket
 	overrides  int // by engines that have crashed
@@ -163,6 +164,9 @@ func (r *rig) send(effect world.Effect) {
 	}
 	switch back := r.reachableAt(hosts); {
 	case back <= r.hosts.now:
+		if _, starts := effect.(world.Start); starts {
+			delete(r.unknown, id)
+		}
 		r.hosts.do(effect)
 	case r.hosts.executions[id] == nil:
 		r.inbox.Push(r.hosts.now, world.Released{Grant: id})
@@ -202,8 +206,9 @@ func (r *rig) crash(downtime unit.Duration) {
 func (r *rig) boot() {
 	r.inbox, r.hosts.clouds.news = heap.Heap[world.Event]{}, r.site.Feeds(0)
 	r.engine = engine.New(r.site, r.policies, r.disk.read(), r.clock())
+	r.unknown = map[plan.GrantID]bool{}
 	for _, x := range inOrder(r.hosts.executions) {
-		if r.disk.grants[x.ID] == nil {
+		if r.unknown[x.ID] = true; r.disk.grants[x.ID] == nil {
 			r.send(world.Forget{Grant: x.ID})
 		}
 	}
@@ -272,6 +277,9 @@ func (r *rig) fate(g *plan.Grant, task job.Task) (unit.Duration, int) {
 func (r *rig) lag(booked unit.Duration) unit.Duration { return r.lags(booked) }
 
 func (r *rig) report(x *execution, event world.Event) {
+	if r.unknown[x.ID] {
+		return
+	}
 	at := max(r.hosts.now.Add(r.lags(r.site.Stop)), r.lastHeard[x.ID], r.reachableAt(x.Hosts))
 	r.lastHeard[x.ID] = at
 	r.inbox.Push(at, event)
