@@ -81,7 +81,7 @@ func (r *record) due(times int) bool { return r.ride.news*times >= r.fleet.tasks
 func (e *Engine) putOff(r *record, forSpot bool) bool {
 	f := r.ride
 	near := f.until.Sub(e.now) < f.length/4
-	if f.course == putOff && !r.due(replans) && (!near || !r.due(10*replans)) || f.course == broughtForward && f.barred > e.now {
+	if f.course == putOff && !r.due(r.replans()) && (!near || !r.due(10*r.replans())) || f.course == broughtForward && f.barred > e.now {
 		return f.course == putOff
 	}
 	notBefore := f.until
@@ -143,7 +143,7 @@ func (e *Engine) canWait(r *record) bool {
 // bringForward has the guard start a job's plan now, and keeps that up to date as tasks beat their limits.
 func (e *Engine) bringForward(r *record) {
 	f := r.ride
-	if f.course == broughtForward && !r.due(replans) {
+	if f.course == broughtForward && !r.due(r.replans()) {
 		return
 	}
 	if change, done := guard.BringForward(e.book, e.now, r.Job); done {

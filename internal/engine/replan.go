@@ -10,10 +10,16 @@ import (
 )
 
 const (
-	replans      = 60 // about how often a job whose tasks beat their limits is planned again
 	replanEffort = 3
 	lookAhead    = 8 // how many of a machine's slots may be passed over for one whose task is ready
 )
+
+// replans returns about how often a job whose tasks beat their limits is planned again. Each time costs more than
+// in proportion to its steps, and holds up the loop, so the largest graphs are planned less often.
+func (r *record) replans() int {
+	const usual, least, manySteps = 60, 15, 20_000
+	return max(least, usual*manySteps/max(manySteps, len(r.steps)))
+}
 
 // hurry starts a machine's tasks ahead of their slots, in the order of its plan.
 func (e *Engine) hurry(r *record, m *book.Machine) {
@@ -41,7 +47,7 @@ func (e *Engine) replan(r *record) {
 	switch {
 	case !f.drifted || f.searching || !r.waits():
 		return
-	case e.now < f.next && f.ended*replans < f.tasks:
+	case e.now < f.next && f.ended*r.replans() < f.tasks:
 		e.reviewAt(r, f.next)
 		return
 	}
@@ -50,7 +56,7 @@ func (e *Engine) replan(r *record) {
 		e.salvage(r)
 	}
 	end := min(e.book.End(r.ID), plan.End(e.book.Segments(r.ID)))
-	f.drifted, f.ended, f.next = false, 0, e.now.Add(max(end.Sub(e.now)/replans, end.Sub(r.Submitted)/replans/2))
+	f.drifted, f.ended, f.next = false, 0, e.now.Add(max(end.Sub(e.now), end.Sub(r.Submitted)/2)/unit.Duration(r.replans()))
 	if e.book.End(r.ID) == unit.Never {
 		return
 	}
