@@ -1,6 +1,9 @@
 package engine
 
 import (
+	"maps"
+	"slices"
+
 	"charter/internal/book"
 	"charter/internal/guard"
 	"charter/internal/plan"
@@ -60,7 +63,13 @@ func (e *Engine) checkMeans(r *record, o outlet, launch unit.Money, launched boo
 // wants packs a job's tasks that are ready, or are about to leave their machines, on the spot machines that it holds
 // and then on new ones.
 func (e *Engine) wants(r *record, o *plan.Offering, held []*book.Machine) want {
-	coming := map[int]int{} // by step
+	const mostSteps = 4096  // which is enough to tell
+	coming := map[int]int{} // by step, with each that is lined up
+	for _, i := range r.ride.line.InOrder() {
+		if coming[i] = 0; len(coming) == mostSteps {
+			break
+		}
+	}
 	for _, g := range r.grants {
 		if leaves(g) || e.doomed(g) || !g.Exposed && guard.Movable(e.book, e.now, e.book.Granted(g.ID)) {
 			coming[g.Step]++
@@ -72,8 +81,8 @@ func (e *Engine) wants(r *record, o *plan.Offering, held []*book.Machine) want {
 			idle = append(idle, m.Idle())
 		}
 	}
-	w, work := want{gang: 1}, unit.Duration(0)
-	for i := range r.steps {
+	w, work, widest := want{}, unit.Duration(0), 1
+	for _, i := range slices.Sorted(maps.Keys(coming)) {
 		step, tasks := &r.Spec.Steps[i], coming[i]
 		if r.steps[i].blockers == 0 {
 			tasks += min(e.forSpot(r, i), step.AtOnce()-r.steps[i].grants)
@@ -84,7 +93,7 @@ func (e *Engine) wants(r *record, o *plan.Offering, held []*book.Machine) want {
 		c, nodes, abreast := e.book.Costs(r.ID, i).Rented(o.Speed(step)), tasks*step.Nodes, o.Size.Holds(step.Need)
 		_, least := stay(&c, r.Worked(i))
 		w.stay, work = max(w.stay, least), min(work+c.Length(0).Times(nodes)/unit.Duration(abreast), plan.Unlimited)
-		w.gang, abreast = max(w.gang, step.Nodes-len(held)), min(abreast, tasks) // a task's nodes are on different machines
+		widest, abreast = max(widest, step.Nodes), min(abreast, tasks) // a task's nodes are on different machines
 		for n := 0; n < len(idle) && nodes > 0; n++ {
 			fit := min(nodes, abreast, idle[n].Holds(step.Need))
 			nodes, idle[n] = nodes-fit, idle[n].Minus(step.Need.Times(fit))
@@ -93,7 +102,7 @@ func (e *Engine) wants(r *record, o *plan.Offering, held []*book.Machine) want {
 			idle = append(idle, o.Size.Minus(step.Need.Times((nodes-1)%abreast+1)))
 		}
 	}
-	w.machines = min(w.machines, e.widest(r, o, work)-len(held))
+	w.gang, w.machines = max(1, widest-len(held)), min(w.machines, max(widest, e.mostSpot(r, o, work))-len(held))
 	return w
 }
 
@@ -108,22 +117,18 @@ func (e *Engine) forSpot(r *record, i int) int {
 // leaves reports whether a task has been told to leave its rented machines.
 func leaves(g *grant) bool { return g.Machines != nil && g.State == plan.Signalled }
 
-// widest returns the most spot machines that a job should hold for so much work. That is as many as its fallback has,
+// mostSpot returns the most spot machines that a job should hold for so much work. That is as many as its fallback has,
 // so that it goes at the pace by which its policy chooses and its end is expected. With no fallback, each should have
 // work for several times its boot, and for its billing unit.
-func (e *Engine) widest(r *record, o *plan.Offering, work unit.Duration) int {
+func (e *Engine) mostSpot(r *record, o *plan.Offering, work unit.Duration) int {
+	if r.Unbacked() {
+		return int(work / o.Tariff.Paid(4*o.Boot+1))
+	}
 	var cpus unit.CPUs
 	for _, rental := range e.book.Rentals(r.ID) {
 		if rental.Zone == "" && rental.Open() {
 			cpus += rental.Offering.Size.CPUs
 		}
 	}
-	most := int((cpus + o.Size.CPUs - 1) / o.Size.CPUs)
-	if r.Unbacked() {
-		most = int(work / o.Tariff.Paid(4*o.Boot+1))
-	}
-	for i := range r.steps {
-		most = max(most, r.Spec.Steps[i].Nodes)
-	}
-	return most
+	return int((cpus + o.Size.CPUs - 1) / o.Size.CPUs)
 }

@@ -120,7 +120,8 @@ func Fallback(b *book.Book, now unit.Time, j *job.Job, offerings []*plan.Offerin
 // pace returns a fallback that starts at once, and how long it takes. The quicker it is, the longer spot machines may
 // work, so it is the quickest that costs no more than the old plan, or at first a little more.
 func pace(d plan.Demand, j *job.Job, spot []*plan.Rental) (plan.Plan, unit.Duration, bool) {
-	const premium = 20 // one part in so many
+	const premium = 20       // one part in so many
+	const manySteps = 20_000 // above which the old plan is only brought up to date
 	d.Now, d.Goal, d.Work = max(d.Now, d.Opens), job.Cheapest, slices.Clone(d.Work)
 	// Spot machines will be gone by whenever it starts.
 	d.Fixed = slices.DeleteFunc(slices.Clone(d.Fixed), func(s *plan.Segment) bool { return s.Exposed })
@@ -132,7 +133,7 @@ func pace(d plan.Demand, j *job.Job, spot []*plan.Rental) (plan.Plan, unit.Durat
 		d.Room.Quotas[r.Offering.Cloud].Give(r.Span, site.QuotaFor(r.Offering.Size))
 	}
 	solution, found := solve(d, 0)
-	if first := j.Fleet.Whole == 0; found && (first || d.Tasks() > 1) {
+	if first := j.Fleet.Whole == 0; found && (first || d.Tasks() > 1 && len(d.Work) <= manySteps) {
 		money := solution.Held()
 		if first {
 			money, d.Effort = money+money/premium, thorough/4
