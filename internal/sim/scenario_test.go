@@ -38,6 +38,7 @@ var update = flag.Bool("update", false, "rewrite the log of each scenario")
 //	TIME drain HOST [WITHIN]  TIME maintain HOST FROM TO   TIME lost HOST
 //	TIME cut HOST OUTAGE      TIME busy HOST [GPU]...      TIME full HOST
 //	TIME budget JOB DOLLARS   TIME launch FATE             the next one: no-capacity, over-quota, or its boot time
+//	TIME dawdle SECONDS       from now on each save takes that much longer than the site says
 //	TIME slow TYPE FACTOR     tasks take so many times as long there as the speed table says
 type scenario struct {
 	*rig
@@ -265,6 +266,8 @@ func (sc *scenario) perform(verb string, args []string) {
 		sc.failing[args[0]] = true
 	case "fake":
 		sc.saving = func(g *plan.Grant) (bool, unit.Duration) { return sc.disk.jobs[g.Job].Job.Spec.Name != args[0], 0 }
+	case "dawdle":
+		sc.saving = func(*plan.Grant) (bool, unit.Duration) { return true, secondsIn(args[0]) }
 	case "take":
 		sc.request(args[0], sc.offers[args[0]][must(strconv.Atoi(args[1]))-1].Apply(&sc.jobs[args[0]].Spec))
 	case "drain":
