@@ -45,9 +45,7 @@ func (t *trial) must(err error) {
 
 func (t *trial) charter(args ...string) string {
 	t.Helper()
-	output, err := t.rig.Run(args...)
-	t.must(err)
-	return output
+	return t.rig.MustRun(t, args...)
 }
 
 // submit starts job 1. Its command gets the lab's shared folder, and adds its host's name to "began" there.

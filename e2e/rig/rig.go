@@ -86,6 +86,16 @@ func (r Rig) Run(args ...string) (string, error) {
 	return string(stdout), err
 }
 
+// MustRun is Run for a command that must succeed.
+func (r Rig) MustRun(tb testing.TB, args ...string) string {
+	tb.Helper()
+	output, err := r.Run(args...)
+	if err != nil {
+		tb.Fatal(err)
+	}
+	return output
+}
+
 // Client returns a client that has the binary start a server whenever it finds none.
 func (r Rig) Client() *client.Client {
 	return client.New(func(ctx context.Context) (net.Conn, error) {

@@ -100,9 +100,7 @@ func (t *trial) must(err error) {
 // charter runs a command that must succeed, and returns what it prints.
 func (t *trial) charter(args ...string) string {
 	t.Helper()
-	output, err := t.rig.Run(args...)
-	t.must(err)
-	return output
+	return t.rig.MustRun(t, args...)
 }
 
 // fails runs a command that must fail, and say each of the wanted things.

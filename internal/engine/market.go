@@ -59,7 +59,7 @@ func (e *Engine) sight(m *machine, at unit.Time, up bool) {
 
 // sightLiving notes now and then that a job's spot machines still live, and returns when it next will.
 func (e *Engine) sightLiving(r *record) unit.Time {
-	const every = 12 * unit.Hour
+	every := plan.SightingHolds(price.Point{Up: true}) / 2
 	if r.ride.sighted.Add(every) <= e.now {
 		r.ride.sighted = e.now
 		for _, m := range e.spotMachines(r) {

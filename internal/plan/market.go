@@ -58,7 +58,7 @@ type Zone struct {
 	Visible bool
 	// Sightings is what the site's own launches and reclaims have shown, if the zone is not Visible: Up when a
 	// machine was launched or was last alive, and not Up when a launch was refused or a machine was reclaimed.
-	// Between two sightings nothing is known.
+	// See SightingHolds.
 	Sightings []price.Point
 
 	Bid    unit.Money    // a machine lives only while the price is below it
@@ -70,6 +70,15 @@ type Zone struct {
 	Machines float64      // how many the job keeps busy, on average
 	Tariff   price.Tariff // less the spot price
 	Refund   bool         // see site.Spot
+}
+
+// SightingHolds returns for how long at most a sighting is taken to hold. A job that finds no machine keeps asking,
+// whereas a living machine is sighted only now and then.
+func SightingHolds(sighting price.Point) unit.Duration {
+	if sighting.Up {
+		return unit.Day
+	}
+	return unit.Hour
 }
 
 // Choice is the machines that a job should hold. With neither kind it waits. With both, its tasks work on demand

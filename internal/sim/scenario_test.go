@@ -38,6 +38,7 @@ var update = flag.Bool("update", false, "rewrite the log of each scenario")
 //	TIME drain HOST [WITHIN]  TIME maintain HOST FROM TO   TIME lost HOST
 //	TIME cut HOST OUTAGE      TIME busy HOST [GPU]...      TIME full HOST
 //	TIME budget JOB DOLLARS   TIME launch FATE             the next one: no-capacity, over-quota, or its boot time
+//	TIME restored JOB TOOK    TIME revert JOB WORKED       its newest save is bad, and its task is lost
 //	TIME dawdle SECONDS       from now on each save takes that much longer than the site says
 //	TIME slow TYPE FACTOR     tasks take so many times as long there as the speed table says
 type scenario struct {
@@ -242,6 +243,11 @@ func describe(o job.Offer) string {
 	return text
 }
 
+func (sc *scenario) executionOf(id job.ID) *execution {
+	all := inOrder(sc.hosts.executions)
+	return all[slices.IndexFunc(all, func(x *execution) bool { return x.Job == id })]
+}
+
 func (sc *scenario) perform(verb string, args []string) {
 	id, hear := sc.ids[args[0]], sc.hear(verb+" "+args[0])
 	host, _ := sc.site.HostNumber(args[0])
@@ -268,6 +274,12 @@ func (sc *scenario) perform(verb string, args []string) {
 		sc.saving = func(g *plan.Grant) (bool, unit.Duration) { return sc.disk.jobs[g.Job].Job.Spec.Name != args[0], 0 }
 	case "dawdle":
 		sc.saving = func(*plan.Grant) (bool, unit.Duration) { return true, secondsIn(args[0]) }
+	case "restored":
+		sc.inbox.Push(sc.hosts.now, world.Restored{Grant: sc.executionOf(id).ID, Took: secondsIn(args[1])})
+	case "revert":
+		x := sc.executionOf(id)
+		x.report(world.Reverted{Grant: x.ID, Task: x.Tasks[0].Index, Worked: secondsIn(args[1])})
+		x.cutShort(job.Lost, sc.hosts.now)
 	case "take":
 		sc.request(args[0], sc.offers[args[0]][must(strconv.Atoi(args[1]))-1].Apply(&sc.jobs[args[0]].Spec))
 	case "drain":

@@ -8,9 +8,6 @@ import (
 	"charter/internal/unit"
 )
 
-// sightingHolds is for how long a zone is taken to stay up after it was seen so.
-const sightingHolds = unit.Day
-
 // knownStays returns a zone's stays within a span. Unless it is visible, those are only what sightings vouch for.
 func knownStays(z *plan.Zone, within unit.Span) []price.Stay {
 	if z.Visible {
@@ -23,7 +20,7 @@ func knownStays(z *plan.Zone, within unit.Span) []price.Stay {
 		if !p.Up {
 			continue
 		}
-		up := unit.Span{Start: max(p.At, within.Start), End: min(p.At.Add(sightingHolds), within.End)}
+		up := unit.Span{Start: max(p.At, within.Start), End: min(p.At.Add(plan.SightingHolds(p)), within.End)}
 		if i+1 < len(seen.Points) {
 			up.End = min(up.End, seen.Points[i+1].At)
 		}

@@ -4,7 +4,6 @@ import (
 	"sort"
 
 	"charter/internal/plan"
-	"charter/internal/price"
 	"charter/internal/unit"
 )
 
@@ -31,20 +30,11 @@ func spellsOf(z *plan.Zone, now unit.Time) []spell {
 			next.End = points[i+1].At
 		}
 		if !z.Visible {
-			next.End = min(next.End, p.At.Add(holds(p)))
+			next.End = min(next.End, p.At.Add(plan.SightingHolds(p)))
 		}
 		spells = extend(spells, next)
 	}
 	return spells
-}
-
-// holds returns for how long at most a sighting is taken to hold. A job that finds no machine keeps asking, whereas
-// a living machine is sighted only now and then.
-func holds(sighting price.Point) unit.Duration {
-	if sighting.Up {
-		return unit.Day
-	}
-	return unit.Hour
 }
 
 // extend appends a spell, or joins it to the last if it only continues that.
